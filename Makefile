@@ -1,7 +1,7 @@
 # Each target sets up what it needs in .venv.
 PYTHON ?= python3
 BIN := .venv/bin
-EXTRAS := dev,hosted
+EXTRAS := dev,hosted,tensorboard,wandb,mlflow
 PINNED := --constraint constraints.txt --editable
 # uv is three times as fast as pip, but does not read pip's settings, such as a site's mirror.
 install = $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode $(PINNED) $(1) \

@@ -18,6 +18,8 @@ race: false    # stop generating for the points of a sweep that are clearly beat
 compute: true  # false: report on what is stored, with the rest as gaps
 store: store
 out: null      # null: a new folder under runs/
+track: null    # tensorboard, wandb or mlflow, with commas between them
+tracking: {}   # where they log; docs/trackers.md has the keys
 
 tools: none    # or search, code, both
 agent: {max_steps: 30, max_tokens: 2000000, max_seconds: 3600}  # tool calls; tokens read and written in all turns; time

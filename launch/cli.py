@@ -75,10 +75,22 @@ def parser() -> argparse.ArgumentParser:
     setting_up = add("setup", setup, "build an official scorer's environment, with its weights", examples.SETUP)
     with_presets(setting_up).add_argument("name", metavar="NAME", help="of its preset, such as vbench")
     setting_up.add_argument("settings", nargs="*", default=[], metavar="KEY=VALUE")
-    watching = add(
-        "status", status, "show a job's progress, failures and time left", "example:\n  aliquot status runs/a"
+    following = add(
+        "status", status, "show a job's progress, scores so far and time left", "example:\n  aliquot status runs/a"
     )
-    watching.add_argument("folder", type=Path, metavar="RUN_DIR")
+    following.add_argument("folder", type=Path, metavar="RUN_DIR")
+    comparing = add("compare", compare, "test whether a run is worse than another, for CI", examples.COMPARE)
+    comparing.add_argument("new", type=Path, metavar="NEW_DIR")
+    comparing.add_argument("base", type=Path, metavar="BASE_DIR")
+    comparing.add_argument("--new-system", metavar="NAME", help="where that run has several")
+    comparing.add_argument("--base-system", metavar="NAME")
+    comparing.add_argument("--fail-if-worse", type=float, metavar="X", help="exit with 4 if it is worse by over X")
+    comparing.add_argument("--json", action="store_true")
+    serving = with_presets(add("serve", serve, "score clips over HTTP, for a trainer's ranks", examples.SERVE))
+    serving.add_argument("settings", nargs="*", metavar="KEY=VALUE")
+    serving.add_argument("--host", default="127.0.0.1", help="default: %(default)s, which only this machine reaches")
+    serving.add_argument("--port", type=int, default=0, help="default: any free one")
+    serving.add_argument("--max-mb", type=float, default=4096, metavar="MB", help="of a request (default: %(default)s)")
 
     def with_runs(command: argparse.ArgumentParser) -> argparse.ArgumentParser:
         command.add_argument("folders", type=Path, metavar="RUN_DIR", nargs="+")
@@ -216,6 +228,21 @@ def status(options: argparse.Namespace) -> int:
     from aliquot.launch.clusters.status import print_status
 
     print_status(options.folder)
+    return 0
+
+
+def compare(options: argparse.Namespace) -> int:
+    from aliquot.launch.commands.compare import compare
+
+    found = compare(options.new, options.base, options.fail_if_worse, options.new_system, options.base_system)
+    print(found.model_dump_json(indent=2) if options.json else found.markdown())
+    return found.exit_code
+
+
+def serve(options: argparse.Namespace) -> int:
+    from aliquot.launch.scoring.server import serve
+
+    serve(options.settings, options.config_dir, options.plugin, options.host, options.port, options.max_mb)
     return 0
 
 

@@ -18,6 +18,7 @@ from aliquot.runner.systems import IMPORTED, Sample, System
 from aliquot.runner.types import Answer, AnswerFlag, Dataset, Item, Score, Status, Task
 
 STATUSES = {status.value: status for status in Status}
+OF_SUMMARY = ("benchmark", "judge", "missing", "departures", "command", "step")
 
 
 def results_of(run: Run, suffix: str = "", with_scores: bool = True) -> list[Result]:
@@ -79,7 +80,7 @@ def read(run: Run, suffix: str, with_scores: bool) -> list[Result]:
             samples=list(samples[each.name].values()),
             ratings=dict(ratings[each.name]),
             run=suffix,
-            **{name: getattr(each, name) for name in ("benchmark", "judge", "missing", "departures", "command")},
+            **{name: getattr(each, name) for name in OF_SUMMARY},
             **{name: getattr(each.about, name) for name in About.OF_RESULT},
         )
         for each in run.summary.systems

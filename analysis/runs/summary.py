@@ -66,6 +66,7 @@ class About(BaseModel):
         "by_people",
         "asking",
         "tools",
+        "series",
     )
 
     formula: Headline
@@ -80,6 +81,7 @@ class About(BaseModel):
     asking: str | None
     tools: dict[str, str]
     grading: str | None = None
+    series: str | None = None
 
 
 class JobRecord(BaseModel):
@@ -116,6 +118,7 @@ class SystemSummary(Overall):
     scale: tuple[int, int]
     missing: MissingRule
     departures: dict[str, tuple[Any, Any]] = {}  # from a generator's makers: the value, and theirs
+    step: int | None = None  # of training
     dropped: bool = False  # from a race, so that it has only some of the items
     corrected: Corrected | None = None  # by people's ratings
     timing: tuple[str | None, float] | None = None  # the commonest device, and a clip's median seconds on it
@@ -242,6 +245,7 @@ def particulars(result: Result) -> dict[str, Any]:
         "headroom_captured": headroom_captured(first or 0, last or 0, headline.scale[1]) if has_headroom else None,
         "item_scores": list(by_item.values()) if result.analyses.distribution else None,
         "items": result.items,
+        "step": result.step,
         "dropped": result.dropped,
         "counts": {
             status.value: counts[status] for status in Status if counts[status] or status is not Status.EXCLUDED

@@ -134,3 +134,16 @@ SETUP = """examples:
 
 The last uses your own interpreter, checkout and weights, in this and later runs.
 All else goes under ~/.cache/aliquot/scorers, or under ALIQUOT_SCORERS if that is set."""
+
+COMPARE = """\
+examples:
+  aliquot compare runs/b runs/a --fail-if-worse 0.05
+
+exit codes: 0 passed; 4 a regression; 2 the runs cannot be compared
+"""
+SERVE = """\
+example:
+  aliquot serve benchmark=videophy2 judge=qwen3-vl-8b --port 8700
+
+It takes the keys of `run` that concern grading. Clients need the token in ALIQUOT_TOKEN, or the one that it makes.
+"""

@@ -26,6 +26,7 @@ from aliquot.runner.registry import is_built_in
 # Where and how a run is done, and not what is run.
 MAY_CHANGE = re.compile(
     r"store|out|limit|sample|shard|budget|max_gaps|trial|compute|metrics|measured|cluster(\..+)?"
+    r"|items|track|tracking\..+"
     r"|\w+\.(serving\..+|footprint|path|weights|url|lora|lora_2)"
 )
 # The parts of a checkpoint that a warning names, where they differ from the earlier run's.
@@ -67,7 +68,7 @@ def describe(
         saved = yaml.safe_load(path.read_bytes())
         if (found := saved.get("format", FORMAT)) != FORMAT:
             raise InputError(f"{path} has format {found}, and this Aliquot reads {FORMAT}. Upgrade.")
-        trees = {name: dict(tree) | {"out": None} for name, tree in saved["systems"].items()}
+        trees = {name: {"tracking": {}} | dict(tree) | {"out": None} for name, tree in saved["systems"].items()}
         labels, arguments = {name: saved["points"][name] for name in trees}, saved["arguments"]
         for own in labels.values():
             Point.from_labels(UNREAD, own)  # a file that was cut short lacks some

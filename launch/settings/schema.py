@@ -20,6 +20,7 @@ from aliquot.benchmarks.base import Benchmark
 from aliquot.curation.base import Curation
 from aliquot.curation.kinds import CURATIONS
 from aliquot.launch.clusters.slurm_settings import SlurmSettings
+from aliquot.launch.trackers.settings import Tracking
 from aliquot.models.preset import Preset
 from aliquot.runner import parts
 from aliquot.runner.calls import Settings
@@ -67,6 +68,8 @@ class Config(JobSettings):
     sample: PositiveInt | None = None
     shard: str | None
     missing: MissingRule
+    track: str | None = None
+    tracking: Tracking = Tracking()
 
     @field_validator("shard")
     @classmethod

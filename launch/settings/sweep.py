@@ -21,7 +21,7 @@ from aliquot.runner import parts
 from aliquot.runner.errors import InputError, did_you_mean
 from aliquot.runner.registry import registered
 
-OF_THE_JOB = ("cluster", "max_gaps", "budget", "compute")
+OF_THE_JOB = ("cluster", "max_gaps", "budget", "compute", "track", "tracking")
 LABELS = ("benchmark", "model", "judge", "swept", "departures")
 
 

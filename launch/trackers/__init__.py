@@ -1,0 +1,1 @@
+"""Logging scores to the tools that people follow their training in."""
