@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any, ClassVar, Self, cast
 
 from aliquot.runner.calls import Request, Settings
-from aliquot.runner.registry import FOLDERS, is_built_in, registered
+from aliquot.runner.registry import is_built_in, registered
 from aliquot.runner.user_code import identity_of
 
 Roles = Mapping[str, type[Request[Any]]]  # each role, and the kind of request that its model must accept
@@ -62,7 +62,7 @@ def in_use(config: Any) -> list[Part]:
 
 def optional_roles(built_in: bool = False) -> dict[str, type[Request[Any]]]:
     """Every role but `model` and `judge`."""
-    declaring = (part for kind in FOLDERS if kind != "section" for part in registered(kind).values())
+    declaring = (part for kind in ("model", "benchmark", *KINDS) for part in registered(kind).values())
     roles = {
         role: request for part in declaring if is_built_in(part) or not built_in for role, request in part.roles.items()
     }
