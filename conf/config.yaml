@@ -8,6 +8,8 @@ rounds: 1      # verdicts for each criterion
 seed: 0
 limit: null    # only the first N items
 sample: null   # only N items, drawn at random from each stratum
+items: null    # only these: ids with commas between them, or a JSON list
+redo: null     # items, written alike, that get a new seed; `aliquot redo` sets it
 shard: null    # K/N: every Nth item, from the Kth
 missing: skip  # gaps are left out of the score (skip) or count as the lowest grade (worst)
 budget: null   # US dollars that this run may spend on new calls

@@ -9,6 +9,7 @@ from typing import Any
 
 from aliquot.benchmarks.base import Benchmark
 from aliquot.launch.building import build_system
+from aliquot.launch.picking import picked
 from aliquot.launch.sampling import notes_on, sampled
 from aliquot.launch.settings.schema import Config
 from aliquot.launch.settings.sweep import Point
@@ -86,7 +87,7 @@ class Assembler:
         if point.config.benchmark.analysis.bootstrap:
             headline = assembly.dataset.headline.model_copy(update={"bootstrap": True})
             assembly.dataset = replace(assembly.dataset, headline=headline)
-        if point.config.sample and point.config.sample < len(whole.items):
+        if point.config.sample and not point.config.items and point.config.sample < len(whole.items):
             assembly.findings += notes_on(assembly.dataset)
         assembly.notes += [*assembly.dataset.notes, *assembly.findings]
         return assembly
@@ -158,7 +159,12 @@ def subset(dataset: Dataset, config: Config) -> Dataset:
     index, count = map(int, (config.shard or "0/1").split("/"))
     if config.sample and config.limit:
         raise InputError("limit takes the first items, which would spoil a random sample. Set limit or sample to null.")
-    items = sampled(dataset.items, config.sample, config.seed) if config.sample else dataset.items[: config.limit]
+    if config.items:
+        items = picked(dataset.items, config)
+    elif config.sample:
+        items = sampled(dataset.items, config.sample, config.seed)
+    else:
+        items = list(dataset.items[: config.limit])
     if index >= len(items):
         raise InputError(f"shard={config.shard} is empty, since there are only {len(items)} items. Use fewer shards.")
     return replace(dataset, items=items[index::count])

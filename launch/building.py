@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from aliquot.judges.metrics import measures, measuring
+from aliquot.launch.picking import redone_in
 from aliquot.models.hub import BUNDLED
 from aliquot.models.preset import Preset
 from aliquot.models.setup import Setup
@@ -40,6 +41,7 @@ def build_system(setup: Setup, prepare: Callable[[str, Preset], Model | None]) -
         helpers=tuple(setup.helpers),
         stages=setup.stages,
         effort=generator.effort() if generator else 0,
+        redone=redone_in(setup),
     )
     check_stages(system)
     return system

@@ -19,6 +19,7 @@ from aliquot.analysis.runs.reading import with_ratings
 from aliquot.analysis.runs.results import Result
 from aliquot.analysis.runs.run_folder import Run, check_writable
 from aliquot.analysis.runs.saving import write_run
+from aliquot.analysis.runs.snapshot import discard_snapshot
 from aliquot.analysis.runs.summary import JobRecord, Summary, summarise
 from aliquot.analysis.sections.transitions import with_confirmations
 from aliquot.launch.assemble import Assembler, Assembly
@@ -27,12 +28,15 @@ from aliquot.launch.clusters.frozen_code import Code
 from aliquot.launch.clusters.slurm_settings import SlurmSettings
 from aliquot.launch.clusters.status import spent_before
 from aliquot.launch.planning.plan import preflight
-from aliquot.launch.progress import display
+from aliquot.launch.progress import Display, display
 from aliquot.launch.results import to_results
 from aliquot.launch.settings.repeat import Job, freeze
 from aliquot.launch.settings.schema import JobSettings
+from aliquot.launch.so_far import snapshots
+from aliquot.launch.trackers.logbook import Logbook, check_trackers
 from aliquot.models.media.images import viewable
 from aliquot.runner import parts
+from aliquot.runner.calls import Media
 from aliquot.runner.cluster import Cluster, ClusterSettings, versions
 from aliquot.runner.cluster.ray_cluster import RayCluster
 from aliquot.runner.cluster.ray_nodes import Attached, AttachedSettings
@@ -68,78 +72,120 @@ def collecting_seldom() -> Iterator[None]:
 @collecting_seldom()
 def run_job(job: Job, audit: int | None = None) -> Run:
     """`audit` is the most answers of each system to make controls from."""
-    shared, out = job.points[0].config, folder_of(job)
-    check_folder(job, out)
-    cluster, store = cluster_for(shared, out), store_for(shared)
-    assembler = Assembler(store)
-    assemblies = assembler.assemble(job.points)
-    studies = parts.wanted("study", shared)
-    if audit is not None:
-        studies["audit"] = Auditing(answers=audit)
-        studies["audit"].check(assemblies)
-    budget, stop = Budget(shared.budget, shared.compute), StopSignal()
-    budget.spent = spent_before(out)
+    with open_job(job, folder_of(job)) as work:
+        assemblies = work.assembler.assemble(job.points)
+        if audit is not None:
+            work.studies["audit"] = Auditing(answers=audit)
+            work.studies["audit"].check(assemblies)
+        with work.computing(assemblies):
+            results, findings = complete(work.carry_out(assemblies))
+        return work.write(results, freeze(job, assemblies), findings)
 
-    with display() as progress, stopping_on_signal(stop, shared.cluster), ExitStack() as reporting:
-        with closing(store), store.token(shared.compute) as token, closing(cluster):
+
+@contextmanager
+def open_job(job: Job, out: Path) -> Iterator["OpenJob"]:
+    check_folder(job, out)
+    with display() as progress, ExitStack() as to_the_end:
+        yield OpenJob(job, out, progress, to_the_end)
+
+
+class OpenJob:
+    """A job's store, cluster and trackers. A run makes one pass with them, and a watch one for each checkpoint."""
+
+    def __init__(self, job: Job, out: Path, progress: Display, to_the_end: ExitStack) -> None:
+        self.job, self.out, self.progress = job, out, progress
+        self.config = config = job.points[0].config
+        check_trackers(config)
+        self.cluster, self.store = cluster_for(config, out), store_for(config)
+        self.assembler = Assembler(self.store)
+        self.studies: dict[str, Study] = parts.wanted("study", config)
+        self.budget, self.stop = Budget(config.budget, config.compute), StopSignal()
+        self.budget.spent = spent_before(out)
+        self._to_the_end = to_the_end
+        self._logbook = to_the_end.enter_context(closing(Logbook(config, out, progress.note)))
+
+    @contextmanager
+    def computing(self, assemblies: Sequence[Assembly]) -> Iterator[None]:
+        """Checks what these will need, and holds the machines. Its end frees them."""
+        config, store, cluster, progress = self.config, self.store, self.cluster, self.progress
+        self._to_the_end.enter_context(stopping_on_signal(self.stop, config.cluster))
+        with closing(store), store.token(config.compute) as token, closing(cluster):
             for finding in dict.fromkeys(finding for each in assemblies for finding in each.findings):
                 progress.note(finding)
-            cluster.open([token, *assembler.paths], progress.note)
-            if shared.compute:
-                preflight(assemblies, store, cluster, shared.budget)
-            progress.spent = lambda: budget.spent
-            reporting.enter_context(progress.reporting(out / "logs"))
+            cluster.open([token, *self.assembler.paths], progress.note)
+            if config.compute:
+                preflight(assemblies, store, cluster, config.budget)
+            progress.spent = lambda: self.budget.spent
+            self._to_the_end.enter_context(progress.reporting(self.out / "logs"))
             store.job["gpus"] = cluster.gpus
-            provenance = provenance_of(job, assembler) | store.job
-            changes = job.changes_in(provenance)
-            for change in changes:
+            self.runtime = Runtime(Engine(store, cluster, progress, config.max_gaps, self.budget, self.stop))
+            self._changes = self.job.changes_in(self.provenance())
+            for change in self._changes:
                 progress.note(change)
-            runtime = Runtime(Engine(store, cluster, progress, shared.max_gaps, budget, stop))
-            results, findings = complete(carry_out(runtime, assemblies, studies, out))
+            yield
             if store.torn_lines:
                 progress.note(
                     f"Skipped {store.torn_lines} torn lines in the store; any that were needed were made again."
                 )
 
-        for model, entry in zip(assembler.models.values(), provenance["models"], strict=True):
-            entry["loaded"] = runtime.loads_of(model)
-        results, rejected = with_ratings(results, with_earlier(assembler.ratings, out))
+    async def carry_out(self, assemblies: Sequence[Assembly]) -> tuple[list[Result], dict[str, Findings]]:
+        """One pass, with the job's studies around it."""
+        findings: dict[str, Findings] = {}
+
+        async def run_studies(when: str, results: Sequence[Result] = ()) -> list[Findings]:
+            due = {name: study for name, study in self.studies.items() if study.when == when}
+            for name, study in due.items():
+                with blaming_the_user():
+                    findings[name] = await study.run(self.runtime, assemblies, results)
+            return [findings[name] for name in due]
+
+        async with self.runtime.open():
+            await run_studies("before")
+            with snapshots(self.job, assemblies, self.out, self.provenance, self.progress):
+                samples = [sample for each in await run_studies("instead") for sample in each.samples]
+                samples = samples or await self.runtime.evaluate([each.system for each in assemblies])
+            results = to_results(assemblies, samples, self.out)
+            await run_studies("after", results)
+        return results, findings
+
+    def provenance(self) -> dict[str, Any]:
+        provenance = provenance_of(self.job, self.assembler) | self.store.job
+        for model, entry in zip(self.assembler.models.values(), provenance["models"], strict=True):
+            entry["loaded"] = self.runtime.loads_of(model)
+        return provenance
+
+    def write(
+        self,
+        results: Sequence[Result],
+        settings: Mapping[str, Any],
+        findings: Mapping[str, Findings],
+        provenance: Mapping[str, Any] | None = None,
+    ) -> Run:
+        """Writes the run folder, and tells the trackers."""
+        ratings = self.assembler.ratings
+        results, rejected = with_ratings(results, with_earlier(ratings, self.out))
+        of_studies = [text for each in findings.values() for text in each.warnings]
         record = JobRecord(
-            calls=runtime.calls,
-            spent_usd=budget.spent,
-            warnings=[*changes, *runtime.warnings(), *(text for each in findings.values() for text in each.warnings)],
+            calls=self.runtime.calls,
+            spent_usd=self.budget.spent,
+            warnings=[*self._changes, *self.runtime.warnings(), *of_studies],
             rejected=rejected,
-            confirmations=with_confirmations({}, results, assembler.ratings),
+            confirmations=with_confirmations({}, results, ratings),
             studies={name: each.data for name, each in findings.items() if each.data is not None},
             **{key: value for each in findings.values() for key, value in each.record.items()},
         )
         summary = summarise(results, record)
-        check_replaceable(out, shared, summary)
-        provenance["finished"] = now()
+        check_replaceable(self.out, self.config, summary)
+        finished = {**(provenance or self.provenance()), "finished": now()}
         controls = [row for each in findings.values() for row in each.controls]
-        return write_run(out, results, summary, freeze(job, assemblies), provenance, viewable, controls)
+        run = write_run(self.out, results, summary, settings, finished, self._figure, controls)
+        discard_snapshot(self.out)
+        self._logbook.log(run)
+        return run
 
-
-async def carry_out(
-    runtime: Runtime, assemblies: Sequence[Assembly], studies: Mapping[str, Study], out: Path
-) -> tuple[list[Result], dict[str, Findings]]:
-    """The job's own pass, with its studies around it."""
-    findings: dict[str, Findings] = {}
-
-    async def run_studies(when: str, results: Sequence[Result] = ()) -> list[Findings]:
-        due = {name: study for name, study in studies.items() if study.when == when}
-        for name, study in due.items():
-            with blaming_the_user():
-                findings[name] = await study.run(runtime, assemblies, results)
-        return [findings[name] for name in due]
-
-    async with runtime.open():
-        await run_studies("before")
-        samples = [sample for each in await run_studies("instead") for sample in each.samples]
-        samples = samples or await runtime.evaluate([each.system for each in assemblies])
-        results = to_results(assemblies, samples, out)
-        await run_studies("after", results)
-    return results, findings
+    def _figure(self, image: Media) -> Media:
+        """One that was read from a run folder does not say where its bytes are."""
+        return viewable(self.store.find(image) or image)
 
 
 def check_folder(job: Job, out: Path) -> None:

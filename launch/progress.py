@@ -5,7 +5,7 @@ import socket
 import threading
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -16,6 +16,7 @@ from rich.progress import BarColumn, Progress, TextColumn
 
 from aliquot.runner.errors import InputError, RunError
 from aliquot.runner.store import publish
+from aliquot.runner.systems import Sample
 
 LOG_SECONDS = 30
 STATUS_SECONDS = 5
@@ -79,6 +80,7 @@ class Display:
         self._console = console
         self._bars = bars
         self.spent: Callable[[], float] = lambda: 0
+        self.follow: Callable[[Sequence[Sample]], None] = lambda _: None
         self._meters: list[Meter] = []
         self._notes: deque[str] = deque(maxlen=MOST_REASONS)
 
@@ -112,6 +114,13 @@ class Display:
                 logged = now
 
         return advance
+
+    def clear(self) -> None:
+        """Forgets the stages so far."""
+        self._meters = []
+        if self._bars:
+            for bar in self._bars.task_ids:
+                self._bars.remove_task(bar)
 
     def write_status(self, logs: Path, state: str) -> None:
         meters = list(self._meters)

@@ -18,6 +18,7 @@ async def evaluate(systems: Sequence[System], engine: Engine) -> list[Sample]:
         for item in system.items
         for attempt in range(system.attempts_at(item))
     ]
+    engine.progress.follow(samples)
     batches = Schedule(samples, on_budget=engine.budget.limit is not None).batches
     on_gpus = [batch for batch in batches if batch.gpu_model]
     for batch, following in itertools.pairwise(on_gpus):

@@ -75,6 +75,7 @@ class System:
     helpers: tuple[str, ...] = ()  # further roles that the answerer asks, such as tools
     stages: Sequence[Stage] = ()  # beyond answering and grading
     effort: float = 0  # of one answer, in a unit that all generators share; 0 where it is unknown
+    redone: Mapping[str, int] = field(default_factory=dict)  # how often each item has been given a new seed
 
     @classmethod
     def recorded(cls, name: str, items: Sequence[Item], attempts: int = 1) -> Self:
@@ -99,7 +100,8 @@ class System:
         return item.attempts or self.attempts
 
     def task(self, item: Item, attempt: int) -> Task:
-        return Task(item.id, attempt, item.inputs, derive_seed(self.seed, item.id, attempt))
+        again = ("redo", self.redone[item.id]) if item.id in self.redone else ()
+        return Task(item.id, attempt, item.inputs, derive_seed(self.seed, item.id, attempt, *again))
 
 
 @dataclass(eq=False, slots=True, repr=False)  # asyncio.run would spell out its system's every item

@@ -317,3 +317,6 @@ class Progress(Protocol):
 
     def stage(self, title: str, total: int, effort: float) -> Callable[[bool, str | None], None]:
         """Returns what to call after each sample, with whether it took a new call and the reason for any gap."""
+
+    def follow(self, samples: Sequence[Any]) -> None:
+        """A pass begins, which fills in these samples as it goes."""

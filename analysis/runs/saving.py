@@ -85,10 +85,15 @@ def finish(draft: Draft, run: Run, digests: Mapping[str, str], formats: Collecti
     exports = exported(draft.target) if draft.basis or (draft.target / "provenance.json").exists() else []
     write_report(run, draft.folder)
     write_exports(run, {*formats, *(path.suffix[1:] for path in exports)}, draft.folder)
-    sealed = json.loads(run.summary.model_dump_json()) | {"files": digests}
-    publish(draft.folder / "summary.json", json.dumps(sealed, indent=2, ensure_ascii=False).encode())
+    publish(draft.folder / "summary.json", sealed(run.summary, digests))
     derived = [str(path.relative_to(draft.target)) for path in (*exports, *gallery.files_in(draft.target))]
     return replace(run, folder=draft.target, version=draft.commit([*outdated, *derived]))
+
+
+def sealed(summary: Summary, digests: Mapping[str, str]) -> bytes:
+    """summary.json, with the digests of the files that it was made from."""
+    content = json.loads(summary.model_dump_json()) | {"files": digests}
+    return json.dumps(content, indent=2, ensure_ascii=False).encode()
 
 
 def keep(names: Sequence[str], draft: Draft, kept: Path) -> None:

@@ -66,6 +66,8 @@ class Config(JobSettings):
     attempts: PositiveInt
     rounds: PositiveInt
     sample: PositiveInt | None = None
+    items: str | None = None
+    redo: str | None = None
     shard: str | None
     missing: MissingRule
     track: str | None = None
