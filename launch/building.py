@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
+from aliquot.analysis.runs.editing import PARTLY
 from aliquot.judges.metrics import measures, measuring
 from aliquot.launch.picking import redone_in
 from aliquot.models.hub import BUNDLED
@@ -24,7 +25,7 @@ def build_system(setup: Setup, prepare: Callable[[str, Preset], Model | None]) -
     graders = graders_of(setup)
     if len(setup.dataset.items) < len(setup.all_items):  # a protocol drops those of the dimensions that are not scored
         covered = f"{len(setup.dataset.items)} of the {len(setup.all_items)} items"
-        setup.notes.append(f"This run covers {covered} of {setup.names['benchmark']}.")
+        setup.notes.append(f"{PARTLY} {covered} of {setup.names['benchmark']}.")
     setup.notes += setup.benchmark.cautions(setup)
     answer = answerer_of(setup)
     models = {role: prepare(setup.names[role], preset) for role, preset in setup.presets.items()}

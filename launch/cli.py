@@ -56,7 +56,9 @@ def parser() -> argparse.ArgumentParser:
         command.add_argument("--config-dir", type=Path, metavar="DIR", help="a folder of your own presets")
         return with_plugins(command)
 
-    def with_job(command: argparse.ArgumentParser) -> argparse.ArgumentParser:
+    def with_job(command: argparse.ArgumentParser, first: str | None = None) -> argparse.ArgumentParser:
+        if first:
+            command.add_argument(first.lower(), metavar=first)
         command.add_argument("settings", nargs="*", metavar="KEY=VALUE")
         command.add_argument("--config", type=Path, metavar="FILE", help="repeat the run whose config.yaml this is")
         command.add_argument("--system", action="append", metavar="NAME", help="with --config: only these; repeatable")
@@ -79,6 +81,14 @@ def parser() -> argparse.ArgumentParser:
         "status", status, "show a job's progress, scores so far and time left", "example:\n  aliquot status runs/a"
     )
     following.add_argument("folder", type=Path, metavar="RUN_DIR")
+    watching = with_job(add("watch", watch, "evaluate each checkpoint that a trainer writes", examples.WATCH), "GLOB")
+    submitting.add_argument("--watch", metavar="GLOB", help="submit `aliquot watch GLOB` instead of `aliquot run`")
+    for command in (watching, submitting):
+        command.add_argument("--until-idle", type=float, metavar="SECONDS", help="stop when none has come for so long")
+    redoing = with_plugins(add("redo", redo, "make chosen items again, under a new seed", examples.REDO))
+    redoing.add_argument("folder", type=Path, metavar="RUN_DIR")
+    redoing.add_argument("--items", required=True, metavar="ID,...")
+    redoing.add_argument("settings", nargs="*", default=[], metavar="KEY=VALUE", help="such as cluster=local")
     comparing = add("compare", compare, "test whether a run is worse than another, for CI", examples.COMPARE)
     comparing.add_argument("new", type=Path, metavar="NEW_DIR")
     comparing.add_argument("base", type=Path, metavar="BASE_DIR")
@@ -103,6 +113,10 @@ def parser() -> argparse.ArgumentParser:
     reporting.add_argument(
         "--export", type=names, action="extend", default=[], metavar="FORMATS", help="csv,parquet,md,tex,svg,pdf"
     )
+    reporting.add_argument(
+        "--leave-out", action="append", default=[], metavar="NAME", help="a system, or a pattern with *; repeatable"
+    )
+    reporting.add_argument("--rename", action="append", default=[], metavar="OLD=NEW", help="a system; repeatable")
     rating = with_runs(add("rate", rate, "a page where people rate answers, blind", examples.RATE))
     rating.add_argument("--items", type=int, default=50, metavar="N", help="in the sample (default: %(default)s)")
     rating.add_argument("--by", metavar="TAG", help="by which to stratify (default: the first)")
@@ -197,7 +211,7 @@ def demo(options: argparse.Namespace) -> int:
 def submit(options: argparse.Namespace) -> int:
     from aliquot.launch.commands.submit import submit
 
-    done = submit(job_of(options), options.dry_run)
+    done = submit(job_of(options), options.dry_run, options.watch, options.until_idle)
     for note in done.notes:
         print(f"Note: {note}", file=sys.stderr)
     if options.dry_run:
@@ -229,6 +243,22 @@ def status(options: argparse.Namespace) -> int:
 
     print_status(options.folder)
     return 0
+
+
+def watch(options: argparse.Namespace) -> int:
+    from aliquot.analysis.reports.terminal import print_run
+    from aliquot.launch.watching.watch import has_skipped, watch_job
+
+    print_run(finished := watch_job(options.glob, job_of(options), options.until_idle))
+    return 0 if finished.summary.complete and not has_skipped(finished) else 3
+
+
+def redo(options: argparse.Namespace) -> int:
+    from aliquot.analysis.reports.terminal import print_run
+    from aliquot.launch.commands.redo import redo
+
+    print_run(finished := redo(options.folder, options.items, options.settings, options.plugin))
+    return 0 if finished.summary.complete else 3
 
 
 def compare(options: argparse.Namespace) -> int:
@@ -275,7 +305,9 @@ def report(options: argparse.Namespace) -> int:
     from aliquot.analysis.reports.terminal import print_run
     from aliquot.launch.commands.reporting import report
 
-    print_run(made := report(options.folders, options.out, options.store, options.export, options.plugin), is_new=False)
+    chosen = options.leave_out, options.rename
+    made = report(options.folders, options.out, options.store, options.export, options.plugin, *chosen)
+    print_run(made, is_new=False)
     if options.export:
         print(f"Exports: {made.folder / 'export'}")
     return 3 if made.absent else 0

@@ -9,7 +9,7 @@ import signal
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -101,8 +101,9 @@ class OpenJob:
         self.studies: dict[str, Study] = parts.wanted("study", config)
         self.budget, self.stop = Budget(config.budget, config.compute), StopSignal()
         self.budget.spent = spent_before(out)
+        self.takes_snapshots = True
         self._to_the_end = to_the_end
-        self._logbook = to_the_end.enter_context(closing(Logbook(config, out, progress.note)))
+        self.logbook = to_the_end.enter_context(closing(Logbook(config, out, progress.note)))
 
     @contextmanager
     def computing(self, assemblies: Sequence[Assembly]) -> Iterator[None]:
@@ -141,7 +142,8 @@ class OpenJob:
 
         async with self.runtime.open():
             await run_studies("before")
-            with snapshots(self.job, assemblies, self.out, self.provenance, self.progress):
+            taking = snapshots(self.job, assemblies, self.out, self.provenance, self.progress)
+            with taking if self.takes_snapshots else nullcontext():
                 samples = [sample for each in await run_studies("instead") for sample in each.samples]
                 samples = samples or await self.runtime.evaluate([each.system for each in assemblies])
             results = to_results(assemblies, samples, self.out)
@@ -180,7 +182,7 @@ class OpenJob:
         controls = [row for each in findings.values() for row in each.controls]
         run = write_run(self.out, results, summary, settings, finished, self._figure, controls)
         discard_snapshot(self.out)
-        self._logbook.log(run)
+        self.logbook.log(run)
         return run
 
     def _figure(self, image: Media) -> Media:

@@ -3,12 +3,13 @@
 import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from aliquot.runner.errors import BadMedia, Excluded, Gap
 from aliquot.runner.keys import round_seeds
 from aliquot.runner.systems import ANSWER, JUDGE, NOT_YET, Grader, Sample, Stage, System
-from aliquot.runner.types import Answer, Ask, Criterion, Score, Status, T, Verdict
+from aliquot.runner.types import REDONE, Answer, Ask, Criterion, Score, Status, T, Verdict
 
 
 def stages_of(system: System) -> list[Stage]:
@@ -47,6 +48,8 @@ async def answer(sample: Sample, ask: Ask) -> str | None:
             sample.answer = await sample.system.answer(sample.task, ask)
         except Gap as gap:
             sample.answer = Answer(failure=Status.MISSING, reason=str(gap))
+    if times := sample.system.redone.get(sample.item.id):
+        sample.answer = replace(sample.answer, details={**sample.answer.details, REDONE: times})
     return sample.answer.reason if sample.answer.failure is Status.MISSING else None
 
 

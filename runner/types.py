@@ -32,6 +32,7 @@ TOTAL = "total"  # the name of the sum that is a score
 DIMENSION = "dimension"  # the tag that says which parts of such a sum an item counts for
 WEIGHT = "weight"  # of a row's details: how much it counts in a pooled mean
 OUTDATED = "outdated"  # in a row's details, if its value is from an earlier edition of its scorer
+REDONE = "redone"  # in an answer's details: how often its item has been given a new seed
 ROUNDING = 0.002  # by which a metric such as a cosine may pass the end of its scale
 
 

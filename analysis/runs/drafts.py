@@ -24,6 +24,10 @@ PENDING = ".pending"
 ABANDONED_SECONDS = 24 * 3600
 
 
+class Overtaken(RunError):
+    """Another writer replaced the folder first."""
+
+
 def version_of(folder: Path) -> str | None:
     """First finishes a replacement that is under way, or that a killed writer left."""
     with writing(folder):
@@ -54,7 +58,7 @@ class Draft:
             while not self._take_turn():
                 version_of(self.target)
         if version_of(self.target) != version:
-            raise RunError(
+            raise Overtaken(
                 f"Another job wrote to {self.target} at the same time, and the folder holds that job's results. "
                 "Finished calls are stored; run this again with a folder of its own."
             )

@@ -4,8 +4,8 @@ import io
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -45,23 +45,12 @@ def has_snapshot(folder: Path) -> bool:
     return (folder / SNAPSHOT).is_file()
 
 
-@contextmanager
-def opened(folder: Path) -> Iterator[zipfile.ZipFile]:
+def unpack_snapshot(folder: Path, into: Path) -> Run:
     try:
         with whole(folder, str(SNAPSHOT)), zipfile.ZipFile(folder / SNAPSHOT) as archive:
-            yield archive
+            archive.extractall(into, [name for name in archive.namelist() if name in (*RECORDS, "summary.json")])
     except (zipfile.BadZipFile, zlib.error) as error:
         raise damaged(folder, f"{SNAPSHOT}: {error}") from None
-
-
-def summary_so_far(folder: Path) -> Summary:
-    with opened(folder) as archive:
-        return Summary.model_validate_json(archive.read("summary.json"))
-
-
-def unpack_snapshot(folder: Path, into: Path) -> Run:
-    with opened(folder) as archive:
-        archive.extractall(into, [name for name in archive.namelist() if name in (*RECORDS, "summary.json")])
     return Run.open(into)
 
 

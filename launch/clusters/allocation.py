@@ -24,7 +24,10 @@ class Allocation(Nodes):
 
     def __init__(self, settings: SlurmSettings, logs: Path) -> None:
         if "SLURM_JOB_NODELIST" not in os.environ:
-            raise InputError("cluster=slurm runs inside a Slurm job. Use `aliquot submit`, or add cluster=local.")
+            raise InputError(
+                "cluster=slurm runs inside a Slurm job. Use `aliquot submit`, or add cluster=local. "
+                "To submit a watch, use `aliquot submit --watch GLOB`."
+            )
         super().__init__(settings, logs)
         self.environment = own_environment()
         self._home: RayHome | None = None

@@ -3,6 +3,7 @@
 import re
 import shlex
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +19,7 @@ class Scripts:
     slurm: SlurmSettings
     out: Path
     code: Path
+    command: Sequence[str] = ("run",)
 
     def work(self) -> str:
         """The script of the job that does the work."""
@@ -75,7 +77,7 @@ class Scripts:
             *(["set -e", *lines(slurm.setup)] if slurm.setup else []),
             f"export PYTHONPATH={code}${{PYTHONPATH:+:$PYTHONPATH}}  # Aliquot as it was when this was submitted",
             f"max_requeues={slurm.max_requeues}",
-            f"command=({python} -P -m aliquot run --config {config} {settings})",
+            f"command=({python} -P -m aliquot {shlex.join(self.command)} --config {config} {settings})",
         ]
         template = local_path("aliquot://slurm/job.sbatch").read_text()
         return SETTINGS.sub(lambda _: "\n".join(block) + "\n", template)

@@ -2,8 +2,10 @@
 
 import json
 import os
+import shlex
 import shutil
 import subprocess
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,8 +13,13 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
+from aliquot.analysis.reports import wording
 from aliquot.analysis.runs.drafts import version_of
+from aliquot.analysis.runs.editing import joined
+from aliquot.analysis.runs.reading import results_of
 from aliquot.analysis.runs.run_folder import Run
+from aliquot.analysis.runs.snapshot import has_snapshot, unpack_snapshot
+from aliquot.analysis.runs.summary import JobRecord, SystemSummary, summarise
 from aliquot.launch.progress import STATUS_FILE, STATUS_SECONDS
 from aliquot.runner.errors import InputError
 
@@ -51,11 +58,49 @@ def spent_before(out: Path) -> float:
     return 0
 
 
+def shard_statuses(out: Path) -> list[Path]:
+    return sorted(out.glob(f"shards/*/logs/{STATUS_FILE}"), key=lambda path: (len(str(path)), path))
+
+
+def is_running(out: Path) -> bool:
+    try:
+        status = json.loads((out / "logs" / STATUS_FILE).read_bytes())
+        return bool(status["state"] == "running" and time.time() - status["time"] <= SILENT_SECONDS)
+    except (OSError, ValueError, LookupError, TypeError):
+        return False
+
+
+def is_unfinished(out: Path) -> bool:
+    """Whether its snapshot is the latest news of it. A job that died does not hide the run that it was to replace."""
+    return has_snapshot(out) and (is_running(out) or not version_of(out))
+
+
+def runs_so_far(out: Path, scratch: Path) -> dict[Path, Run]:
+    """What an unfinished job has done, by the folder of each of its shards or by its own. Empty for a finished run."""
+    shards = [] if version_of(out) else [path.parents[1] for path in shard_statuses(out)]
+    found = {}
+    for folder in (out, *shards):
+        if is_unfinished(folder):
+            found[folder] = unpack_snapshot(folder, Path(tempfile.mkdtemp(dir=scratch)))
+        elif folder != out and version_of(folder):
+            found[folder] = Run.open(folder)
+    if out in found:  # the job that reports on the shards has them all
+        return {out: found[out]}
+    if found:
+        warning = f"In progress: only the items of the {len(found)} shards that have results are here."
+        next(iter(found.values())).summary.warnings.append(warning)
+    return found
+
+
+def is_a_job(out: Path) -> bool:
+    return (out / "logs" / STATUS_FILE).exists() or (out / SUBMISSION).exists() or bool(shard_statuses(out))
+
+
 def print_status(out: Path) -> None:
-    shards = sorted(out.glob(f"shards/*/logs/{STATUS_FILE}"), key=lambda path: (len(str(path)), path))
+    shards = shard_statuses(out)
     paths = [*shards, *out.glob(f"logs/{STATUS_FILE}")]
     is_finished = version_of(out) is not None
-    if not (paths or is_finished or (out / SUBMISSION).exists()):
+    if not (is_finished or is_a_job(out)):
         raise InputError(f"{out} is not the folder of a job. Give the one that `run` or `submit` printed.")
     waiting = queued(out)
     for line in waiting:
@@ -71,10 +116,27 @@ def print_status(out: Path) -> None:
                 print(label + "\n  ".join(described(status)))
         except InputError as error:
             print(f"{label}{error}")
-    if is_finished:
-        Run.open(out)  # which says if it is not whole
-    if (out / "report.html").exists():
+    print_scores(out)
+
+
+def print_scores(out: Path) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        runs = list(runs_so_far(out, Path(scratch)).values())
+        if len(runs) > 1:
+            systems = summarise(joined([result for run in runs for result in results_of(run)]), JobRecord()).systems
+        else:
+            systems = runs[0].summary.systems if runs else []
+    if systems:
+        print("Scores so far, without gaps and without what is to come:", *map(score_line, systems), sep="\n  ")
+        print(f"For a report on these: aliquot report {shlex.quote(str(out))}")
+    elif version_of(out):
+        print("Scores:", *map(score_line, Run.open(out).summary.systems), sep="\n  ")
         print(f"Report: {out / 'report.html'}")
+
+
+def score_line(system: SystemSummary) -> str:
+    interval = f" ({wording.interval(system.ci)})" if system.ci else ""
+    return f"{system.name}: {wording.number(system.score)}{interval}; {wording.coverage(system)}"
 
 
 def described(status: dict[str, Any]) -> list[str]:

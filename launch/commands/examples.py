@@ -17,6 +17,8 @@ main keys (a comma list sweeps a key):
   generation.steps, .guidance, .shift, .frames, .fps, .height, .width
   resolution=480p|native     the size of generated clips
   model.weights, model.lora  a local checkpoint; a LoRA for it
+  model.checkpoint           a trainer's weights over the preset's; a glob gives a system for each
+  track=tensorboard|wandb|mlflow  where scores are logged
   generation.step_cache      the share of steps to skip, which is faster and changes the clips
   race=true                  drop the points of a sweep as they are clearly beaten
   rewriter                   a language model that rewrites each prompt first, or null
@@ -31,6 +33,7 @@ main keys (a comma list sweeps a key):
   budget                     US dollars that this run may spend on new calls
   attempts, rounds, seed     answers for each item; verdicts for each criterion; the base seed
   limit, shard=K/N           the first N items; one slice of them, K from 0
+  items=ID,...               only these items
   missing=skip|worst         how gaps count in the score
   store, out                 where calls are kept; where this run is written
   cluster=local|inline|ray   Ray actors on this machine; all in this process; a running Ray cluster
@@ -81,7 +84,13 @@ examples:
   aliquot import judge_scores.jsonl human_scores.jsonl vt_scores.jsonl --items testmini.jsonl
   aliquot import annotations.json --items data_filtered.jsonl
 """
-REPORT = "examples:\n  aliquot report runs/a\n  aliquot report runs/a runs/b --out both --export csv,tex,pdf"
+REPORT = """\
+examples:
+  aliquot report runs/a
+  aliquot report runs/a runs/b --out both --export csv,tex,pdf
+
+On a job that is still running, it writes RUN_DIR/so-far. --leave-out and --rename always write a new folder.
+"""
 RATE = """\
 examples:
   aliquot rate runs/a runs/b --items 30
@@ -146,4 +155,18 @@ example:
   aliquot serve benchmark=videophy2 judge=qwen3-vl-8b --port 8700
 
 It takes the keys of `run` that concern grading. Clients need the token in ALIQUOT_TOKEN, or the one that it makes.
+"""
+WATCH = """\
+example:
+  aliquot watch 'train/checkpoint-*' benchmark=starter model=wan2.1-1.3b judge=qwen3-vl-8b track=tensorboard
+
+It takes the keys of `run`. Quote the pattern, so that the shell leaves it alone.
+The same command goes on where it stopped. It exits with 3 if a checkpoint has gaps or was not evaluated.
+For Slurm: `aliquot submit --watch GLOB --until-idle SECONDS KEY=VALUE... cluster=slurm`.
+"""
+REDO = """\
+example:
+  aliquot redo runs/a --items 3,17
+
+Every system of the run answers those items again, and every report of it then says so.
 """

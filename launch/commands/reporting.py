@@ -2,61 +2,85 @@
 
 import json
 import shlex
+import tempfile
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from aliquot.analysis.reports.exports import FORMATS
+from aliquot.analysis.runs.drafts import version_of
+from aliquot.analysis.runs.editing import joined, new_names, old_and_new, renamed
 from aliquot.analysis.runs.reading import figures_of, results_of, with_ratings
 from aliquot.analysis.runs.results import Result
 from aliquot.analysis.runs.run_folder import Run, check_writable, whole
 from aliquot.analysis.runs.saving import is_here, write_run, write_summary
+from aliquot.analysis.runs.snapshot import has_snapshot
 from aliquot.analysis.runs.summary import JobRecord, Summary, summarise
 from aliquot.analysis.sections.transitions import with_confirmations
+from aliquot.launch.clusters.status import is_a_job, runs_so_far
 from aliquot.launch.job import collecting_seldom, installed, new_folder, now
 from aliquot.launch.settings.plugins import load_plugins
+from aliquot.models.media.images import viewable
 from aliquot.runner.calls import Media
 from aliquot.runner.errors import InputError, did_you_mean
 from aliquot.runner.registry import registered
 from aliquot.runner.store import Store
 from aliquot.runner.store.ratings import Ratings
 
+SO_FAR = "so-far"  # within a job's folder, the report on it while it runs
+
 
 @dataclass
 class Opened:
     runs: list[Run]
+    places: list[Path]  # of each run, as the user knows it
     suffixes: list[str]  # of each run's names
     results: list[Result]
     figures: dict[str, Path]
     stores: list[Path]
 
 
-def open_runs(folders: Sequence[Path], store: Path | None) -> Opened:
-    distinct = {folder.resolve(): folder for folder in folders}
-    runs = [Run.open(folder) for folder in distinct.values()]
-    names = Counter(system.name.casefold() for run in runs for system in run.summary.systems)
-    labels = [run.folder.resolve().name for run in runs]
-    suffixes = []
-    for run, label in zip(runs, labels, strict=True):
-        clashes = any(names[system.name.casefold()] > 1 for system in run.summary.systems)
-        unique_label = label if labels.count(label) == 1 else run.folder
-        suffixes.append(f" ({unique_label})" if clashes else "")
-    results: list[Result] = []
-    for run, suffix in zip(runs, suffixes, strict=True):
-        for result in results_of(run, suffix):
+def open_runs(folders: Sequence[Path], store: Path | None, scratch: Path | None = None) -> Opened:
+    """With a `scratch` folder to unpack them in, it also takes runs that are in progress."""
+    distinct = list({folder.resolve(): folder for folder in folders}.values())
+    parts = {folder: parts_of(folder, scratch) for folder in distinct}
+    names_in = {
+        folder: {system.name.casefold() for run in runs.values() for system in run.summary.systems}
+        for folder, runs in parts.items()
+    }
+    names = Counter(name for own in names_in.values() for name in own)
+    labels = [folder.resolve().name for folder in distinct]
+    opened = Opened([], [], [], [], {}, [])
+    for folder, label in zip(distinct, labels, strict=True):
+        unique_label = label if labels.count(label) == 1 else folder
+        suffix = f" ({unique_label})" if any(names[name] > 1 for name in names_in[folder]) else ""
+        for place, run in parts[folder].items():
+            opened.runs.append(run)
+            opened.places.append(place)
+            opened.suffixes.append(suffix)
+            opened.figures |= figures_of(run)
+            opened.stores += [store] if store else stores_of(run, place)
+        for result in joined([result for run in parts[folder].values() for result in results_of(run, suffix)]):
             # One object for equal ones, which makes each later comparison instant.
-            dataset = next((other.dataset for other in results if other.dataset == result.dataset), result.dataset)
-            results.append(replace(result, dataset=dataset))
-    stores = [store] if store else list(dict.fromkeys(path for run in runs for path in stores_of(run)))
-    figures = {digest: path for run in runs for digest, path in figures_of(run).items()}
-    return Opened(runs, suffixes, results, figures, stores)
+            equal = (other.dataset for other in opened.results if other.dataset == result.dataset)
+            opened.results.append(replace(result, dataset=next(equal, result.dataset)))
+    opened.stores = list(dict.fromkeys(opened.stores))
+    return opened
 
 
-def stores_of(run: Run) -> list[Path]:
+def parts_of(folder: Path, scratch: Path | None) -> dict[Path, Run]:
+    if scratch and (found := runs_so_far(folder, scratch)):
+        return found
+    if scratch and is_a_job(folder) and not version_of(folder):
+        raise InputError(f"The job in {folder} has no results yet. `aliquot status` says how far it is.")
+    return {folder: Run.open(folder)}
+
+
+def stores_of(run: Run, place: Path) -> list[Path]:
     """A run's stores. A folder copied off a cluster has left its store behind, and keeps new ratings in its own."""
-    own = (run.folder / "store").resolve()
+    own = (place / "store").resolve()
     recorded = [Path(path) for path in run.provenance().get("stores", ())]
     present = [path for path in [*recorded, own] if path.is_dir()]
     return present or [own]
@@ -69,43 +93,81 @@ def report(
     store: Path | None = None,
     formats: Collection[str] = (),
     plugins: Sequence[str | Path] = (),
+    leave_out: Collection[str] = (),
+    rename: Mapping[str, str] | Sequence[str] | None = None,
 ) -> Run:
-    """One run is brought up to date where it is. Several make a new folder, which is itself a run."""
+    """One finished run is brought up to date where it is. All else makes a new folder, which is itself a run.
+
+    `rename` maps names to new ones, or has texts such as OLD=NEW.
+    """
     load_plugins(plugins)  # never those that a run names, since it may be somebody else's
     if unknown := sorted(set(formats) - set(FORMATS)):
         raise InputError(f"There is no format '{unknown[0]}' to export. {did_you_mean(unknown[0], FORMATS)}")
     if store and not store.is_dir():
         raise InputError(f"--store {store} is not a folder. Give the one that `aliquot rate` used.")
-    opened = open_runs(folders, store)
-    runs, results, facts = opened.runs, opened.results, facts_of(opened)
-    ratings = Ratings(*opened.stores)
+    with tempfile.TemporaryDirectory() as scratch:
+        opened = open_runs(folders, store, Path(scratch))
+        known = [result.name for result in opened.results]
+        if not isinstance(rename, Mapping):
+            rename = dict(old_and_new(text, known) for text in rename or ())
+        names = new_names(known, leave_out, rename)
+        results, summary = summarised(opened, names)
+        given = {folder.resolve() for folder in folders}
+        if len(given) == 1 and not (leave_out or rename):
+            if opened.runs[0].folder.resolve() not in given:
+                out = out or folders[0] / SO_FAR
+            elif out is None or out.resolve() in given:
+                return write_summary(opened.runs[0], results, summary, formats)
+        out = out or new_folder("report")
+        check_writable(out)
+        if out.resolve() in given or holds_a_run(out):
+            raise InputError(f"--out {out} holds a run, which would lose its own results. Choose a new folder.")
+        return write_anew(out, opened, results, summary, names, formats)
+
+
+def summarised(opened: Opened, names: Mapping[str, str]) -> tuple[list[Result], Summary]:
+    """The systems that `names` keeps, under their new names, and with the latest ratings."""
+    results = [renamed(result, names[result.name]) for result in opened.results if result.name in names]
+    facts, ratings = facts_of(opened), Ratings(*opened.stores)
     results, rejected = with_ratings(results, ratings)
     still_rejected = [line for line in facts.rejected if line not in ratings.mended]
     facts.rejected = list(dict.fromkeys([*still_rejected, *rejected]))
     facts.confirmations = with_confirmations(facts.confirmations, results, ratings)
-    summary = with_absent_sections(summarise(results, facts), runs)
-    if len(runs) == 1 and (out is None or out.resolve() == runs[0].folder.resolve()):
-        return write_summary(runs[0], results, summary, formats)
-    out = out or new_folder("report")
-    check_writable(out)
-    if out.resolve() in [run.folder.resolve() for run in runs] or holds_a_run(out):
-        raise InputError(f"--out {out} holds a run, which would lose its own results. Choose a new folder.")
+    facts.audits = [
+        each.model_copy(update={"system": names[each.system]}) for each in facts.audits if each.system in names
+    ]
+    if any(names.get(result.name) != result.name for result in opened.results):
+        facts.race = None  # its story is of all the systems, by their own names
+    if left_out := [result.name for result in opened.results if result.name not in names]:
+        facts.warnings.append(f"Left out of this report, and of its ranks and tests: {', '.join(left_out)}.")
+    return results, with_absent_sections(summarise(results, facts), opened.runs)
+
+
+def write_anew(
+    out: Path,
+    opened: Opened,
+    results: Sequence[Result],
+    summary: Summary,
+    names: Mapping[str, str],
+    formats: Collection[str],
+) -> Run:
     stores = [Store(root, {}, writable=False) for root in opened.stores]
 
-    def located(media: Media) -> Media:
+    def stored(media: Media) -> Media | None:
         """A store may have what a run folder was copied without."""
-        return next(filter(None, (store.find(media) for store in stores)), media)
+        return next(filter(None, (store.find(media) for store in stores)), None)
 
     def figure(image: Media) -> Media:
         path = opened.figures[image.digest]
-        shown = image.model_copy(update={"source": path, "suffix": path.suffix})
-        return shown if path.is_file() else located(shown)
+        if not path.is_file() and (original := stored(image)):
+            return viewable(original)
+        return image.model_copy(update={"source": path, "suffix": path.suffix})
 
     for result in results:
         for sample in result.samples:
-            if sample.answer.video and not is_here(sample.answer.video):
-                sample.answer = replace(sample.answer, video=located(sample.answer.video))
-    return write_run(out, results, summary, *records_of(opened), figure, formats=formats)
+            if (video := sample.answer.video) and not is_here(video):
+                sample.answer = replace(sample.answer, video=stored(video) or video)
+    return write_run(out, results, summary, *records_of(opened, names), figure, formats=formats)
 
 
 def with_absent_sections(summary: Summary, runs: Sequence[Run]) -> Summary:
@@ -121,7 +183,9 @@ def with_absent_sections(summary: Summary, runs: Sequence[Run]) -> Summary:
 
 
 def holds_a_run(folder: Path) -> bool:
-    """Whether a folder holds a run's own results. An earlier report over runs does not count."""
+    """Whether a folder holds a run's own results, or is to. An earlier report over runs does not count."""
+    if has_snapshot(folder):
+        return True
     if not any((folder / name).exists() for name in ("summary.json", "provenance.json")):
         return False
     with whole(folder, "provenance.json"):
@@ -149,16 +213,19 @@ def facts_of(opened: Opened) -> JobRecord:
     )
 
 
-def records_of(opened: Opened) -> tuple[dict[str, Any], dict[str, Any]]:
+def records_of(opened: Opened, names: Mapping[str, str]) -> tuple[dict[str, Any], dict[str, Any]]:
     """The config and the provenance."""
     systems = {
-        name + suffix: settings
+        names[name + suffix]: settings
         for run, suffix in zip(opened.runs, opened.suffixes, strict=True)
         for name, settings in run.config()["systems"].items()
+        if name + suffix in names
     }
-    by_folder = {str(run.folder): run.provenance() for run in opened.runs}
+    by_folder = {str(place): run.provenance() for place, run in zip(opened.places, opened.runs, strict=True)}
+    renaming = [f"--rename={old}={new}" for old, new in names.items() if old != new]
+    leaving = [f"--leave-out={result.name}" for result in opened.results if result.name not in names]
     provenance = {
-        "command": shlex.join(["aliquot", "report", *by_folder]),
+        "command": shlex.join(["aliquot", "report", *by_folder, *leaving, *renaming]),
         "versions": installed(),
         "models": [model for run in by_folder.values() for model in run["models"]],
         "finished": now(),

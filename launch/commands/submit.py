@@ -22,6 +22,8 @@ from aliquot.launch.job import check_folder, folder_of, provenance_of
 from aliquot.launch.planning.plan import Requested, preflight
 from aliquot.launch.settings import plugins
 from aliquot.launch.settings.repeat import Job, freeze
+from aliquot.launch.trackers.logbook import check_trackers
+from aliquot.launch.watching.watch import check_watchable, folder_for
 from aliquot.runner.cluster.ray_nodes import AttachedSettings, submit_job
 from aliquot.runner.errors import InputError, RunError
 from aliquot.runner.store import Store, publish, writing
@@ -36,12 +38,15 @@ class Submission(BaseModel):
     notes: list[str]
 
 
-def submit(job: Job, dry_run: bool = False) -> Submission:
+def submit(job: Job, dry_run: bool = False, watch: str | None = None, until_idle: float | None = None) -> Submission:
+    """With a pattern to `watch`, the job is `aliquot watch` and not `aliquot run`."""
+    command = command_for(job, watch, until_idle)
     shared = job.points[0].config
     cluster = shared.cluster
     if not isinstance(cluster, SlurmSettings | AttachedSettings):
         raise InputError("Say where to submit: cluster=slurm or cluster=ray. For this machine, use `aliquot run`.")
-    out = folder_of(job).resolve()
+    check_trackers(shared)
+    out = (folder_for(watch, job) if watch else folder_of(job)).resolve()
     check_folder(job, out)
     if re.search(r'["\\\n:]', f"{out}{Path.cwd()}"):
         raise InputError(
@@ -58,11 +63,14 @@ def submit(job: Job, dry_run: bool = False) -> Submission:
     if absent:
         advice = "If the nodes have no internet, run `aliquot fetch`."
         notes.insert(0, f"The weights of {', '.join(absent)} are not here yet. {advice}")
+    if watch and until_idle is None:
+        notes.append("Without --until-idle, the job keeps its GPUs after training has ended, until you cancel it.")
     code = Code(out)
     if isinstance(cluster, SlurmSettings):
-        found = Submission(folder=out, scheduler="slurm", **for_slurm(cluster, assemblies, out, code), notes=notes)
+        scripts = for_slurm(cluster, assemblies, out, code, command)
+        found = Submission(folder=out, scheduler="slurm", **scripts, notes=notes)
     else:
-        found = Submission(folder=out, scheduler="ray", **for_ray(cluster, out, code), notes=notes)
+        found = Submission(folder=out, scheduler="ray", **for_ray(cluster, out, code, command), notes=notes)
     if dry_run:
         return found
     if found.scheduler == "slurm" and not shutil.which("sbatch"):
@@ -90,7 +98,18 @@ def submit(job: Job, dry_run: bool = False) -> Submission:
     return found
 
 
-def for_slurm(slurm: SlurmSettings, assemblies: Sequence[Assembly], out: Path, code: Code) -> dict[str, Any]:
+def command_for(job: Job, watch: str | None, until_idle: float | None) -> list[str]:
+    if watch is None:
+        if until_idle is not None:
+            raise InputError("--until-idle says when a watch ends. Add --watch GLOB, or leave it out.")
+        return ["run"]
+    check_watchable(watch, job, until_idle)
+    return ["watch", watch] if until_idle is None else ["watch", watch, f"--until-idle={until_idle:g}"]
+
+
+def for_slurm(
+    slurm: SlurmSettings, assemblies: Sequence[Assembly], out: Path, code: Code, command: Sequence[str]
+) -> dict[str, Any]:
     if slurm.shards and any(each.point.config.shard for each in assemblies):
         raise InputError("cluster.shards makes the shards itself. Leave out shard=K/N.")
     items = min(len(each.dataset.items) for each in assemblies)
@@ -98,15 +117,15 @@ def for_slurm(slurm: SlurmSettings, assemblies: Sequence[Assembly], out: Path, c
         raise InputError(f"cluster.shards={slurm.shards} is more than the {items} items. Use fewer.")
     if slurm.shards and assemblies[0].point.config.budget:
         raise InputError("Each shard would spend the whole budget. Leave out cluster.shards or budget.")
-    scripts = Scripts(slurm, out, code.folder)
+    scripts = Scripts(slurm, out, code.folder, command)
     texts = {"job.sbatch": scripts.work()}
     if slurm.shards:
         texts["report.sbatch"] = scripts.report()
     return {"scripts": texts, "logs": str(out / "logs")}
 
 
-def for_ray(ray: AttachedSettings, out: Path, code: Code) -> dict[str, Any]:
-    run = [ray.python or sys.executable, "-P", "-m", "aliquot", "run", "--config", str(out / "job" / "config.yaml")]
+def for_ray(ray: AttachedSettings, out: Path, code: Code, command: Sequence[str]) -> dict[str, Any]:
+    run = [ray.python or sys.executable, "-P", "-m", "aliquot", *command, "--config", str(out / "job" / "config.yaml")]
     script = [
         "#!/bin/bash",
         "set -euo pipefail",

@@ -26,7 +26,7 @@ from aliquot.runner.registry import is_built_in
 # Where and how a run is done, and not what is run.
 MAY_CHANGE = re.compile(
     r"store|out|limit|sample|shard|budget|max_gaps|trial|compute|metrics|measured|cluster(\..+)?"
-    r"|items|track|tracking\..+"
+    r"|items|redo|track|tracking\..+"
     r"|\w+\.(serving\..+|footprint|path|weights|url|lora|lora_2)"
 )
 # The parts of a checkpoint that a warning names, where they differ from the earlier run's.

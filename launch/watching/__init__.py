@@ -1,0 +1,1 @@
+"""Evaluating checkpoints as a trainer writes them."""
