@@ -66,6 +66,7 @@ def findings(models: dict[str, dict[str, Any]], code: CodePreset) -> Iterator[Fi
         yield "FAIL", f"Not installed: {', '.join(absent)}. In Aliquot's folder, run: pip install ."
     if not {"anthropic", "google-genai"} <= versions.keys():
         yield "note", "For Claude and Gemini, run in Aliquot's folder: pip install '.[hosted]'"
+    yield from trackers()
     yield from gpus(models, "vllm" in versions)
     cache, logged_in = cache_and_login()
     for what, folder in (("Weights go to", cache), ("Stores and runs go under", Path.cwd())):
@@ -81,6 +82,15 @@ def findings(models: dict[str, dict[str, Any]], code: CodePreset) -> Iterator[Fi
     except InputError as error:
         yield "note", str(error)
     yield "ok", f"Slurm's sbatch is {'' if shutil.which('sbatch') else 'not '}here."
+
+
+def trackers() -> Iterator[Finding]:
+    known = registered("tracker")
+    if ready := [name for name, tracker in known.items() if not tracker.lacks()]:
+        yield "ok", f"Trackers that are installed: {', '.join(ready)}"
+    for name, tracker in known.items():
+        if tracker.lacks():
+            yield "note", f"track={name} is not installed. {tracker.install}"
 
 
 def scorers(presets: Presets) -> Iterator[Finding]:

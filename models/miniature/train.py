@@ -1,13 +1,16 @@
 """Train the miniature WanPipeline on rendered scenes: python -m aliquot.models.miniature.train FOLDER
 
 Text-to-video never encodes pixels, so the latents are fixed by hand (`to_latents`), and the decoder and the
-transformer learn them independently.
+transformer learn them independently. With --transformer-only, it stands in for a lab's trainer: a new transformer
+learns over the shipped VAE and text encoder, and is saved as FOLDER/checkpoint-N/transformer along the way.
 """
 
 import argparse
 import random
+import shutil
 import string
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +21,8 @@ from transformers import T5Tokenizer, UMT5Config, UMT5EncoderModel
 
 from aliquot.models.miniature.scenes import BACKGROUND, FRAMES, SCENES, render
 
+SHIPPED = Path(__file__).with_name("weights")
+SAVE_EVERY = 100
 TOKENS = 16
 SHIFT = 3.0
 # Opponent colours: from plain RGB latents the decoder learns brightness and stays grey.
@@ -60,7 +65,10 @@ def build() -> Any:
     )
 
 
-def fit(name: str, weights: Iterable[Any], loss_at: Callable[[float], torch.Tensor], steps: int, rate: float) -> None:
+def fit(
+    name: str, weights: Iterable[Any], loss_at: Callable[[float], torch.Tensor], steps: int, rate: float
+) -> Iterator[float]:
+    """Yields the loss of each step, once the step is taken."""
     random.seed(0)
     torch.manual_seed(0)
     weights = list(weights)
@@ -77,6 +85,7 @@ def fit(name: str, weights: Iterable[Any], loss_at: Callable[[float], torch.Tens
         schedule.step()
         if step % 100 == 0:
             print(f"{name} {step}/{steps}: loss {loss.item():.4f}", flush=True)
+        yield loss.item()
 
 
 def decode_unclamped(vae: Any, latents: torch.Tensor) -> torch.Tensor:
@@ -89,7 +98,7 @@ def decode_unclamped(vae: Any, latents: torch.Tensor) -> torch.Tensor:
     )
 
 
-def train_decoder(vae: Any, steps: int) -> None:
+def train_decoder(vae: Any, steps: int) -> Iterator[float]:
     def loss_at(progress: float) -> torch.Tensor:
         # Short clips teach colour and edges cheaply; whole ones then settle the later frames.
         frames, batch = (5, 3) if progress < 0.6 else (FRAMES, 2)
@@ -100,10 +109,10 @@ def train_decoder(vae: Any, steps: int) -> None:
         chroma = error - error.mean(dim=1, keepdim=True)
         return error.square().mean() + 2 * chroma.square().mean() + 0.1 * error.abs().mean()
 
-    fit("decoder", [*vae.post_quant_conv.parameters(), *vae.decoder.parameters()], loss_at, steps, 1.5e-3)
+    return fit("decoder", [*vae.post_quant_conv.parameters(), *vae.decoder.parameters()], loss_at, steps, 1.5e-3)
 
 
-def train_transformer(pipe: Any, steps: int) -> None:
+def train_transformer(pipe: Any, steps: int) -> Iterator[float]:
     with torch.no_grad():
         prompts = [scene.prompt for scene in SCENES] + [""]
         embeddings, _ = pipe.encode_prompt(prompts, do_classifier_free_guidance=False, max_sequence_length=TOKENS)
@@ -120,19 +129,63 @@ def train_transformer(pipe: Any, steps: int) -> None:
         noisy = torch.lerp(clean, noise, sigma.view(-1, 1, 1, 1, 1))
         return F.mse_loss(pipe.transformer(noisy, sigma * 1000, text).sample, noise - clean)
 
-    fit("transformer", pipe.transformer.parameters(), loss_at, steps, 2e-3)
+    return fit("transformer", pipe.transformer.parameters(), loss_at, steps, 2e-3)
 
 
-def main() -> None:
+def train_everything(options: argparse.Namespace) -> None:
+    pipe = build()
+    list(train_decoder(pipe.vae, options.decoder_steps))
+    list(train_transformer(pipe, options.transformer_steps))
+    pipe.to(torch.float16).save_pretrained(options.folder)
+
+
+def train_with_checkpoints(options: argparse.Namespace) -> None:
+    pipe = WanPipeline.from_pretrained(SHIPPED, transformer=build().transformer, dtype=torch.float32)
+    losses = train_transformer(pipe, options.transformer_steps)
+    if options.tensorboard:
+        losses = logged(losses, options.tensorboard)
+    saved: list[Path] = []
+    for step, _ in enumerate(losses, 1):
+        if step % (options.save_every or SAVE_EVERY) == 0 or step == options.transformer_steps:
+            saved.append(options.folder / f"checkpoint-{step}")
+            pipe.transformer.save_pretrained(saved[-1] / "transformer")
+            print(f"saved {saved[-1]}", flush=True)
+        if options.keep and len(saved) > options.keep:
+            shutil.rmtree(saved.pop(0))
+
+
+def logged(losses: Iterator[float], folder: Path) -> Iterator[float]:
+    from torch.utils.tensorboard import SummaryWriter
+
+    with SummaryWriter(str(folder), flush_secs=5) as writer:
+        for step, loss in enumerate(losses, 1):
+            writer.add_scalar("train/loss", loss, step)
+            yield loss
+
+
+def positive(text: str) -> int:
+    if (number := int(text)) < 1:
+        raise argparse.ArgumentTypeError("should be at least 1")
+    return number
+
+
+def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--decoder-steps", type=int, default=1600)
     parser.add_argument("--transformer-steps", type=int, default=3000)
-    options = parser.parse_args()
-    pipe = build()
-    train_decoder(pipe.vae, options.decoder_steps)
-    train_transformer(pipe, options.transformer_steps)
-    pipe.to(torch.float16).save_pretrained(options.folder)
+    parser.add_argument("--transformer-only", action="store_true", help="save checkpoints, and no whole pipeline")
+    parser.add_argument("--save-every", type=positive, metavar="STEPS", help=f"default: {SAVE_EVERY}")
+    parser.add_argument("--keep", type=positive, metavar="K", help="delete all but the last K checkpoints")
+    parser.add_argument("--tensorboard", type=Path, metavar="LOGS", help="the folder to write the loss to")
+    options = parser.parse_args(arguments)
+    if not options.transformer_only and (options.save_every or options.keep or options.tensorboard):
+        parser.error("--save-every, --keep and --tensorboard need --transformer-only")
+    if options.transformer_only and any(options.folder.glob("checkpoint-*")):
+        parser.error(f"{options.folder} holds another training's checkpoints. Delete them, or choose another folder.")
+    if options.tensorboard and not find_spec("tensorboard"):
+        parser.error("TensorBoard is not installed. In Aliquot's folder, run: pip install '.[tensorboard]'")
+    (train_with_checkpoints if options.transformer_only else train_everything)(options)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ from aliquot.analysis.sections.base import Overview, Section
 from aliquot.answering.base import Wrapper
 from aliquot.benchmarks.base import Benchmark, VideoBenchmark, read_items
 from aliquot.judges.base import Grading
+from aliquot.launch.trackers.base import CurvePoint, Tracker
 from aliquot.models.chat.presets import ChatPreset
 from aliquot.models.generators.clips import checked_clip, clip_from_frames
 from aliquot.models.generators.presets import VideoPreset
@@ -69,6 +70,7 @@ __all__ = [
     "Completion",
     "Cost",
     "Criterion",
+    "CurvePoint",
     "Dataset",
     "Findings",
     "Gap",
@@ -110,6 +112,7 @@ __all__ = [
     "Study",
     "System",
     "Task",
+    "Tracker",
     "Transient",
     "Unusable",
     "Usage",
