@@ -249,6 +249,8 @@ def watch(options: argparse.Namespace) -> int:
     from aliquot.analysis.reports.terminal import print_run
     from aliquot.launch.watching.watch import has_skipped, watch_job
 
+    if expanded := [word for word in options.settings if "=" not in word]:
+        raise InputError(f"The shell has spelt out the pattern, up to {expanded[-1]}. Quote it: 'train/checkpoint-*'.")
     print_run(finished := watch_job(options.glob, job_of(options), options.until_idle))
     return 0 if finished.summary.complete and not has_skipped(finished) else 3
 

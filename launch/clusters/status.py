@@ -77,7 +77,9 @@ def is_unfinished(out: Path) -> bool:
 
 def runs_so_far(out: Path, scratch: Path) -> dict[Path, Run]:
     """What an unfinished job has done, by the folder of each of its shards or by its own. Empty for a finished run."""
-    shards = [] if version_of(out) else [path.parents[1] for path in shard_statuses(out)]
+    shards = [path.parents[1] for path in shard_statuses(out)]
+    if version_of(out) and not any(map(is_running, shards)):
+        shards = []
     found = {}
     for folder in (out, *shards):
         if is_unfinished(folder):
