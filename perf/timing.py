@@ -10,12 +10,12 @@ from aliquot.runner.cluster import available_cores, visible_gpus
 
 
 def take_turns(
-    title: str, ways: Mapping[str, Callable[[int], Any]], repeats: int
+    title: str, ways: Mapping[str, Callable[[int], Any]], repeats: int, warm_up: bool = True
 ) -> tuple[dict[str, list[float]], dict[str, list[Any]]]:
     """Each way is called with the number of the repeat; 0 warms up. Returns the seconds and the results."""
     seconds: dict[str, list[float]] = {name: [] for name in ways}
     results: dict[str, list[Any]] = {name: [] for name in ways}
-    for repeat in range(repeats + 1):
+    for repeat in range(0 if warm_up else 1, repeats + 1):
         for name in list(ways)[:: -1 if repeat % 2 else 1]:
             started = time.perf_counter()
             result = ways[name](repeat)
