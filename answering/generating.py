@@ -3,14 +3,18 @@
 from collections.abc import Sequence
 
 from aliquot.models.generators.presets import VideoPreset
-from aliquot.runner.calls import Generate, Generation
+from aliquot.runner.calls import Checkpoint, Generate, Generation
 from aliquot.runner.errors import InputError
 from aliquot.runner.types import Answer, Ask, Item, Task
 
 
-async def generate(generation: Generation, use_first_frame: bool, task: Task, ask: Ask) -> Answer:
+async def generate(
+    generation: Generation, use_first_frame: bool, task: Task, ask: Ask, checkpoint: Checkpoint | None = None
+) -> Answer:
     image = task.inputs.images[0] if task.inputs.images and use_first_frame else None
-    request = Generate(prompt=task.inputs.prompt, generation=generation, first_frame=image, seed=task.seed)
+    request = Generate(
+        prompt=task.inputs.prompt, generation=generation, first_frame=image, seed=task.seed, checkpoint=checkpoint
+    )
     return await ask(request, Answer.of_clip)
 
 

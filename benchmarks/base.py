@@ -190,7 +190,7 @@ class VideoBenchmark(Benchmark):
         if model is None:
             raise InputError(f"model={name} does not make videos. Choose a generator, or model=files.")
         setup.notes += generating.check_first_frames(name, model, setup.dataset.items, self.first_frames)
-        return partial(generating.generate, model.generation, self.first_frames)
+        return partial(generating.generate, model.generation, self.first_frames, checkpoint=model.checkpoint_for(setup))
 
     def owners(self, files: Sequence[Name], setup: Setup, source: Path) -> dict[Name, Place]:
         return exported_names.owners(files, setup, source)

@@ -32,6 +32,8 @@ def to_results(assemblies: Sequence[Assembly], samples: Sequence[Sample], out: P
             name=each.point.name,
             model=each.point.model,
             swept=each.point.swept,
+            step=place_in_training(each)[0],
+            series=place_in_training(each)[1],
             analyses=analyses(each.point),
             benchmark=each.point.benchmark_label,
             judge=each.point.judge_label,
@@ -50,6 +52,11 @@ def to_results(assemblies: Sequence[Assembly], samples: Sequence[Sample], out: P
         )
         for each in assemblies
     ]
+
+
+def place_in_training(assembly: Assembly) -> tuple[int | None, str | None]:
+    generator = assembly.generator()
+    return generator.place_in_training() if generator else (None, None)
 
 
 def analyses(point: Point) -> Analyses:
@@ -99,11 +106,13 @@ def recipe(assembly: Assembly) -> str | None:
     preset, models, rewriter = assembly.generator(), assembly.system.models, assembly.presets.get("rewriter")
     if preset is None:
         return None
-    asked = {
+    asked: dict[str, Any] = {
         "model": pinned_fields(preset, ["generation"]),
         "rewriter": rewriter and pinned_fields(rewriter, ["sampling"]),
         "seed": assembly.config.seed,
     }
+    if checkpoint := preset.checkpoint_for(assembly):
+        asked["checkpoint"] = [weights.model_dump(exclude_none=True) for weights in checkpoint]
     rewriting = rewriter and models["rewriter"].checkpoint, assembly.prompts.get("rewrite_prompt")
     first_frames = getattr(assembly.benchmark, "first_frames", None)
     return digest([models["model"].checkpoint, asked, rewriting, first_frames, *plugins_wrappers(assembly)])

@@ -19,6 +19,10 @@ class Services(Protocol):
     @property
     def store(self) -> Blobs: ...
 
+    @property
+    def sources(self) -> list[dict[str, Any]]:
+        """For the run's provenance: what the job reads, each with its `path` and `sha256`."""
+
     def ratings_of(self, item: Item, answer: Answer, criterion: Criterion) -> dict[str, float]:
         """By rater."""
 

@@ -6,7 +6,7 @@ Every field of a request is in its key. A field added later must default to None
 import hashlib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Generic, Literal, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, Literal, NamedTuple, Self, TypeVar
 
 from pydantic import (
     BaseModel,
@@ -360,6 +360,23 @@ class Request(Record, Generic[R]):
         return self
 
 
+class WeightFiles(NamedTuple):
+    origin: Path  # absolute: the only file, or the index of the shards
+    stamps: tuple[tuple[Path, tuple[int, int, int]], ...]  # of each file, when it was hashed
+
+
+class TrainedWeights(Record):
+    """A whole transformer or a LoRA, known by its content. Where its files are is no part of a key."""
+
+    digest: str
+    expert: str  # the pipeline's name for the transformer that it is for
+    strength: float | None = None  # of a LoRA; a whole transformer has none
+    source: WeightFiles | None = Field(default=None, exclude=True, repr=False)
+
+
+Checkpoint = tuple[TrainedWeights, ...]
+
+
 class Generate(Request[Clip | Refusal]):
     reply_type = TypeAdapter(Clip | Refusal)
     taken_by = "a video generator"
@@ -367,6 +384,7 @@ class Generate(Request[Clip | Refusal]):
     generation: Generation
     first_frame: Media | None = None
     stretched: bool | None = None  # the first frame is not cropped to the clip's proportions
+    checkpoint: Checkpoint | None = None  # a trainer's weights, over the model's own
 
 
 class MeasuredItem(Record):

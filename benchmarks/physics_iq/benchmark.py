@@ -18,7 +18,7 @@ from aliquot.models.hub import local_path
 from aliquot.models.scorers.physics_iq.footage import TAKES, Footage, View
 from aliquot.models.scorers.physics_iq.preset import FILMED_FPS, PhysicsIqPreset
 from aliquot.models.setup import Setup
-from aliquot.runner.calls import Generate, Generation
+from aliquot.runner.calls import Checkpoint, Generate, Generation
 from aliquot.runner.errors import BadMedia, InputError
 from aliquot.runner.registry import register
 from aliquot.runner.systems import Grader
@@ -116,10 +116,10 @@ class PhysicsIq(VideoBenchmark):
         elif lacking := [item for item in items if not item.inputs.images]:
             raise InputError(f"There is no {view_of(lacking[0]).switch_frame(self.folder)}. {self.remedy}")
         check_first_frames(name, model, items, self.first_frames)
-        return partial(self._generate, model.generation)
+        return partial(self._generate, model.generation, checkpoint=model.checkpoint_for(setup))
 
-    async def _generate(self, generation: Generation, task: Task, ask: Ask) -> Answer:
-        request = Generate(prompt=task.inputs.prompt, generation=generation, seed=task.seed)
+    async def _generate(self, generation: Generation, task: Task, ask: Ask, checkpoint: Checkpoint | None) -> Answer:
+        request = Generate(prompt=task.inputs.prompt, generation=generation, seed=task.seed, checkpoint=checkpoint)
         if self.first_frames:  # the scorer stretches the clip back, so a crop would put every object out of place
             request = request.model_copy(update={"first_frame": task.inputs.images[0], "stretched": True})
         answer = await ask(request, Answer.of_clip)

@@ -17,6 +17,7 @@ from aliquot.runner.parts import optional_roles
 
 LISTS = {Lines, Lines | None}
 HEADERS = re.compile(r"\w+\.(columns|where)\..+|metric_models\.\w+\.(weights|revision)")
+CHECKPOINT = "model.checkpoint"
 
 Choices = dict[str, list[Any]]
 
@@ -39,7 +40,8 @@ def parse_arguments(arguments: Sequence[str]) -> Choices:
         is_text = key in groups() or kinds & {str, str | None} or (may_be_list and not text.startswith("["))
         if key in optional_roles():
             text = re.sub(r"(?<![^,])none(?![^,])", "null", text)
-        choices[key] = text_values(key, text) if is_text else typed_values(key, text)
+        read = checkpoint_values if key == CHECKPOINT else text_values if is_text else typed_values
+        choices[key] = read(key, text)
         if not choices[key]:
             raise InputError(f"{argument} sweeps over nothing. Give at least one value.")
         if any(isinstance(value, str) and re.match(r"~\w", value) and not has_home(value) for value in choices[key]):
@@ -72,6 +74,19 @@ def text_values(key: str, text: str) -> list[Any]:
         or exists(text)
     )
     return [None if piece == "null" else piece for piece in ([text] if whole else text.split(","))]
+
+
+def checkpoint_values(key: str, text: str) -> list[Any]:
+    """Commas sweep, but those in [brackets] join weights that are used together."""
+    if not re.search(r"(^|,)\[", text) or exists(text):
+        return text_values(key, text)
+    values: list[Any] = []
+    for piece in re.findall(r"(?:\[(?:[^][]|\[[^][]*\])*\]|[^,])+", text):
+        if piece.startswith("[") and piece.endswith("]"):
+            values.append([entry.strip().strip("\"'") for entry in piece[1:-1].split(",")])
+        else:
+            values += text_values(key, piece)
+    return values
 
 
 def typed_values(key: str, text: str) -> list[Any]:

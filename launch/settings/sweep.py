@@ -10,11 +10,12 @@ from typing import Any
 
 from aliquot.analysis.runs.results import spelt
 from aliquot.launch import MAIN_JOB
-from aliquot.launch.settings.arguments import Choices, full_key, groups, parse_arguments
+from aliquot.launch.settings.arguments import CHECKPOINT, Choices, full_key, groups, parse_arguments
 from aliquot.launch.settings.layers import REQUIRED, departures, has, resolve, size_at
 from aliquot.launch.settings.presets import Presets
 from aliquot.launch.settings.recipes import PUBLISHED_ROW, decisive_settings
 from aliquot.launch.settings.schema import Config, as_typed, validate
+from aliquot.models.generators.checkpoints.finding import is_pattern
 from aliquot.models.hub import BUNDLED
 from aliquot.models.preset import Preset
 from aliquot.runner import parts
@@ -22,6 +23,7 @@ from aliquot.runner.errors import InputError, did_you_mean
 from aliquot.runner.registry import registered
 
 OF_THE_JOB = ("cluster", "max_gaps", "budget", "compute", "track", "tracking")
+NULL = "null"
 LABELS = ("benchmark", "model", "judge", "swept", "departures")
 
 
@@ -172,11 +174,42 @@ class Sweep:
 
 def named(points: list[Point]) -> list[Point]:
     """The keys that choose the model are left out of names, as far as the model's label tells points apart."""
-    for implied in (("model", "model.name", "model.path"), ("model", "model.name"), ()):
+    paths = list(dict.fromkeys(point.swept.get(CHECKPOINT, NULL) for point in points if point.config.model.inputs()))
+    briefly = dict(zip(paths, what_differs(paths), strict=True))
+    points = [replace(point, swept=with_brief_checkpoint(point.swept, briefly)) for point in points]
+    # What a glob will match is not known yet, so it could take the name of any other checkpoint.
+    may_clash = len(paths) > 1 and any(is_pattern(path) for point in points for path in point.config.model.inputs())
+    path = () if may_clash else (CHECKPOINT,)
+    for implied in (
+        ("model", "model.name", "model.path", *path),
+        ("model", "model.name", "model.path"),
+        ("model", "model.name"),
+        path,
+        (),
+    ):
         shorter = [replace(p, swept={k: v for k, v in p.swept.items() if k not in implied}) for p in points]
         if len({point.name.casefold() for point in shorter}) == len(points):
             return shorter
     raise InputError("Two points of the sweep differ only in case, and so would share their files. Rename one.")
+
+
+def with_brief_checkpoint(swept: Mapping[str, str], briefly: Mapping[str, str]) -> dict[str, str]:
+    """The base itself is named by its preset."""
+    return {
+        key: briefly.get(value, value) if key == CHECKPOINT else value
+        for key, value in swept.items()
+        if (key, value) != (CHECKPOINT, NULL)
+    }
+
+
+def what_differs(paths: Sequence[str]) -> list[str]:
+    """Without the folders with which all begin, and the parts with which all end."""
+    parts = [path.split("/") for path in paths]
+    for end in (0, -1):
+        while all(len(each) > 1 for each in parts) and len({each[end] for each in parts}) == 1:
+            for each in parts:
+                del each[end]
+    return ["/".join(each) for each in parts]
 
 
 def experiment_of(names: Sequence[str], presets: Presets) -> Choices:

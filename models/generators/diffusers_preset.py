@@ -1,25 +1,32 @@
 """The preset of a diffusers pipeline. The values are in conf/model/."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib.util import find_spec
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, PrivateAttr
 
 from aliquot.models.cards import Card
 from aliquot.models.fit import Fit
+from aliquot.models.generators.checkpoints import choosing
+from aliquot.models.generators.checkpoints.entries import Trained, entries_of, name_of
+from aliquot.models.generators.checkpoints.finding import Found
 from aliquot.models.generators.memory.footprint import Footprint
 from aliquot.models.generators.presets import ALWAYS, FirstFrame, Truncation, VideoPreset
 from aliquot.models.hub import fetch_lora, fetch_pipeline, pin_lora, pipeline_files
+from aliquot.models.local_files import Remember
 from aliquot.models.preset import Precision, Serving
 from aliquot.models.served import Pins
 from aliquot.models.weights import WeightsPreset
-from aliquot.runner.calls import Generation, Settings
+from aliquot.runner.calls import Checkpoint, Generation, Settings
 from aliquot.runner.errors import InputError, did_you_mean
 from aliquot.runner.registry import register
 from aliquot.runner.spend import guess_tokens
-from aliquot.runner.types import Device, Item
+from aliquot.runner.types import Device, Item, Model
 from aliquot.runner.user_code import UsersObject, find, is_reference
+
+if TYPE_CHECKING:
+    from aliquot.models.setup import Setup
 
 Attention = Literal["auto", "native", "_native_cudnn", "_native_flash", "_flash_3", "flash"]
 Offload = Literal["none", "text", "model", "block"]
@@ -65,11 +72,14 @@ class GeneratorServing(Serving):
 @register("model", "diffusers")
 class DiffusersPreset(VideoPreset, WeightsPreset):
     LOOKS_AHEAD = True
+    PER_REQUEST = VideoPreset.PER_REQUEST | {"checkpoint", "trained"}
 
     backend: Literal["diffusers"]
     weights: str
     lora: str | None = None
     lora_2: str | None = None  # for the second of two experts
+    checkpoint: str | list[str] | None = None  # a trainer's weights, over these
+    trained: Trained | None = None
     pipeline: str | None  # for a prompt alone: a class of diffusers, or FILE.py:CLASS
     image_pipeline: str | None = None  # for a prompt and a first frame
     image_noise_on_device: bool | None = None  # where that pipeline takes no generator on the CPU
@@ -91,10 +101,48 @@ class DiffusersPreset(VideoPreset, WeightsPreset):
     serving: GeneratorServing
     footprint: Footprint | None = None
     _own_classes: dict[str, UsersObject] = PrivateAttr(default={})  # by their references
+    _left_out: list[str] = PrivateAttr(default=[])  # notes on the other matches of its glob
+    _pinned: Checkpoint | None = PrivateAttr(default=None)
 
     @property
     def index(self) -> str:
         return "modular_model_index.json" if self.workflow else "model_index.json"
+
+    @property
+    def experts(self) -> list[str]:
+        return ["transformer", "transformer_2"] if "guidance_2" in self.arguments else ["transformer"]
+
+    def label(self, chosen: str, as_saved: Mapping[str, Any]) -> str:
+        is_presets_own = self.checkpoint in (None, as_saved.get("checkpoint"))
+        return chosen if is_presets_own else name_of(entries_of(self.checkpoint))
+
+    def variants(self, benchmark: Any, items: Sequence[Item], attempts: int) -> Mapping[str | None, Self]:
+        if self.checkpoint is None:
+            return {None: self}
+        variants, left_out = choosing.variants(self)
+        for variant in variants.values():
+            variant._left_out, variant._pinned = left_out, None
+        return variants
+
+    def at_checkpoint(self, found: Found) -> Self:
+        """With one match in the place of its glob."""
+        return choosing.at_match(self, found)
+
+    def checkpoint_for(self, setup: "Setup") -> Checkpoint | None:
+        if self.checkpoint is not None and self._pinned is None:
+            setup.findings += self._left_out
+            self._pinned = choosing.pin_for(self, setup)
+        return self._pinned
+
+    def place_in_training(self) -> tuple[int | None, str | None]:
+        return (self.trained.step, self.trained.series) if self.checkpoint and self.trained else (None, None)
+
+    def prepare(self, name: str, remember: Remember, has_calls: Callable[[str], bool] = lambda _: False) -> Model:
+        """All checkpoints of a base share one model, which therefore has the base's name."""
+        return super().prepare((self.trained and self.trained.base) or name, remember, has_calls)
+
+    def inputs(self) -> list[str]:
+        return [entry.path for entry in entries_of(self.checkpoint)]
 
     def call_arguments(self) -> list[str]:
         direct = [target for target in self.arguments.values() if "." not in target]
@@ -108,7 +156,7 @@ class DiffusersPreset(VideoPreset, WeightsPreset):
             "step_cache": not self.workflow,  # a modular pipeline does not say when a step ends
             "shift": scheduler is None or scheduler.shift_argument,
             "motion": "{motion}" in (self.text.suffix or ""),
-            "lora_scale": self.lora or self.lora_2,
+            "lora_scale": self.lora or self.lora_2 or self.checkpoint,
         }
         return {*self.arguments, *(name for name, has_it in others.items() if has_it)}
 
@@ -136,6 +184,10 @@ class DiffusersPreset(VideoPreset, WeightsPreset):
             yield "quantized_attention chooses the kernel, so leave serving.attention at auto"
         if self.lora_2 and "guidance_2" not in self.arguments:
             yield "lora_2 is for a model with two experts; use lora"
+        if self.checkpoint == []:
+            yield "checkpoint is an empty list; write null for the base's own weights"
+        if sum(entry.is_pattern for entry in entries_of(self.checkpoint)) > 1 and not choosing.is_exact(self):
+            yield "only one entry of checkpoint may be a glob"
 
     def is_users_own(self) -> bool:
         return is_reference(self.pipeline) or is_reference(self.image_pipeline)

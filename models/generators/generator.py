@@ -11,11 +11,13 @@ from typing import Any
 import diffusers
 import torch
 
+from aliquot.models.generators.checkpoints.swapping import Swapper
 from aliquot.models.generators.diffusers_preset import DiffusersPreset
 from aliquot.models.generators.lora import load_loras, scale_loras
 from aliquot.models.generators.memory.decoding import Decoder, DecoderOutOfMemory
 from aliquot.models.generators.memory.offload import Offloader
-from aliquot.models.generators.pipelines import denoisers, load_pipelines, named
+from aliquot.models.generators.memory.offload_levels import is_denoiser
+from aliquot.models.generators.pipelines import denoisers, load_pipelines, modules, named
 from aliquot.models.generators.speed.embeddings import Embeddings
 from aliquot.models.generators.speed.fp8 import multiply_in_fp8
 from aliquot.models.generators.speed.step_cache import StepCache
@@ -47,6 +49,9 @@ class Generator:
         diffusers.utils.logging.disable_progress_bar()
         with loading(preset.weights, resources):
             self.pipes = load_pipelines(preset)
+            self._swappers = [
+                Swapper(name, part, preset) for name, part in modules(self.pipe).items() if is_denoiser(name)
+            ]
             load_loras(self.pipe, preset)
             self._as_shipped = {name: part.config for name, part in self.pipe.components.items() if has_config(part)}
             self._instrument(resources)
@@ -77,7 +82,7 @@ class Generator:
         return await asyncio.to_thread(self._to_clip, frames, sound, request.generation.fps, facts)
 
     async def close(self) -> None:
-        del self.pipes, self._tuning, self._step_cache, self._offloader, self._decoder, self._embeddings
+        del self.pipes, self._tuning, self._step_cache, self._offloader, self._decoder, self._embeddings, self._swappers
         self._compute.stop()
 
     def render(self, request: Generate) -> tuple[Pixels, Sound | None]:
@@ -97,6 +102,8 @@ class Generator:
     def _render(self, request: Generate) -> tuple[Pixels, Sound | None]:
         preset, generation = self._preset, request.generation
         pipe = self.pipes[request.first_frame is not None]
+        for swapper in self._swappers:
+            swapper.use(request.checkpoint, generation.lora_scale)
         arguments = self._set_up(pipe, generation) | preset.constants
         arguments |= self._step_cache.begin(generation.steps, generation.step_cache)
         if preset.text.argument:
@@ -161,6 +168,8 @@ class Generator:
         self._tuning = Tuning(denoisers(self.pipe), self._preset, resources.device, self.notes)
         self._step_cache = StepCache(denoisers(self.pipe))
         self._offloader = Offloader(self.pipe, self._preset, resources)
+        for swapper in self._swappers:
+            swapper.settle(self._offloader)
         self._decoder = Decoder(self.pipe.vae, self._offloader, self.notes)
         most_gb = min(MOST_EMBEDDINGS_GB, EMBEDDINGS_SHARE * host_memory_gb() / resources.neighbours)
         self._embeddings = Embeddings(list(self.pipes.values()), most_gb, self._compute.check_stop)

@@ -1,7 +1,7 @@
 """What a video generator's preset may say. The values are in conf/model/."""
 
 from collections.abc import Iterator, Sequence
-from typing import Literal, Self, cast
+from typing import TYPE_CHECKING, Literal, Self, cast
 
 from pydantic import BaseModel, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
@@ -10,10 +10,13 @@ from aliquot.models.estimates import Estimate, for_clips
 from aliquot.models.generators.memory.footprint import Work
 from aliquot.models.preset import Preset
 from aliquot.models.served import ServedPreset
-from aliquot.runner.calls import Generate, Generation, Settings
+from aliquot.runner.calls import Checkpoint, Generate, Generation, Settings
 from aliquot.runner.needs import Needs
 from aliquot.runner.spend import Spend
 from aliquot.runner.types import Item
+
+if TYPE_CHECKING:
+    from aliquot.models.setup import Setup
 
 FirstFrame = Literal["never", "optional", "required"]
 ALWAYS = {name for name, field in Generation.model_fields.items() if field.is_required()}
@@ -82,6 +85,14 @@ class VideoPreset(ServedPreset):
 
     def first_frames(self) -> FirstFrame:
         return "never"
+
+    def checkpoint_for(self, setup: "Setup") -> Checkpoint | None:
+        """What its requests carry of a trainer's weights. The first call adds to the setup's notes and sources."""
+        return None
+
+    def place_in_training(self) -> tuple[int | None, str | None]:
+        """The step at which its weights were saved, and their path with * for that step."""
+        return None, None
 
     def is_users_own(self) -> bool:
         """Whether it runs code that Aliquot's tests have not seen, so that a trial should make one clip twice."""

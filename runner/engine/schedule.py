@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from graphlib import TopologicalSorter
 
+from aliquot.runner.calls import Checkpoint
 from aliquot.runner.engine import CallTally
 from aliquot.runner.engine.batches import Batch
 from aliquot.runner.stages import stages_of
@@ -28,7 +29,9 @@ class Schedule:
             introduce_attempts(samples)
 
         # One prompt's samples stay together, so that a replica encodes it once and a stopped sweep is still paired.
-        ordered = sorted(samples, key=lambda sample: sample.item.id)
+        # Changing a replica's weights costs more, so checkpoints come one after another.
+        turns = turns_of_checkpoints(list(systems))
+        ordered = sorted(samples, key=lambda sample: (turns[sample.system], sample.item.id))
         self.batches: list[Batch[Sample]] = []
         has_answers = False
         for name in in_order(every_stage):
@@ -87,6 +90,20 @@ class Schedule:
         stages = self._stages[system]
         grading = [stage for stage in stages.values() if ANSWER in stage.after and not stage.for_all_attempts]
         return is_paid(system, stages[ANSWER]) and any(is_paid(system, stage) for stage in grading)
+
+
+def turns_of_checkpoints(systems: Sequence[System]) -> dict[System, int]:
+    """The base is first, since a replica starts with it, and then each set of weights in the order of its systems."""
+    digests = {system: tuple(each.digest for each in checkpoint_of(system.answer)) for system in systems}
+    turns = {key: turn for turn, key in enumerate(dict.fromkeys([(), *digests.values()]))}
+    return {system: turns[key] for system, key in digests.items()}
+
+
+def checkpoint_of(answer: object) -> Checkpoint:
+    """That an answerer, or one that it wraps, puts in its requests."""
+    if not isinstance(answer, partial):
+        return ()
+    return answer.keywords.get("checkpoint") or next(filter(None, map(checkpoint_of, answer.args)), ())
 
 
 def introduce_attempts(samples: Sequence[Sample]) -> None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from aliquot.models.generators.checkpoints.headers import Header, NotWhole, header_of, json_in
@@ -35,18 +36,24 @@ class Ambiguous(InputError):
 class Saved:
     """One transformer's weights, or one LoRA."""
 
+    origin: Path  # its only file, or the index of its shards
     files: tuple[Path, ...]
     config: Path | None
     header: Header  # of all its files together
     expert: str | None = None  # where the name of its folder tells
 
-    @property
+    @cached_property
     def is_lora(self) -> bool:
         return any(OF_AN_ADAPTER.search(name) for name in self.header.tensors)
 
     @property
     def all_files(self) -> list[Path]:
         return [*self.files, *filter(None, [self.config])]
+
+    @property
+    def keyed_files(self) -> list[Path]:
+        """A LoRA's config sets its scale. A transformer's is only checked against the base's."""
+        return self.all_files if self.is_lora else list(self.files)
 
 
 def contents(path: Path) -> list[Saved]:
@@ -58,7 +65,7 @@ def contents(path: Path) -> list[Saved]:
             raise NotWhole(f"there is no {path}")
         if not path.name.endswith((*SUFFIXES, INDEX)):
             raise InputError(f"{path} is neither a folder, a .safetensors file nor a .gguf file. Save it as one.")
-        return [saved_as(path, in_its_folder=False)]
+        return [saved_as(path)]
     except OSError as error:
         raise NotWhole(f"{path} cannot be read ({error.strerror})") from None
 
@@ -100,7 +107,7 @@ def components_of(folder: Path) -> list[str]:
     return [name for name, entry in index.items() if isinstance(entry, list) and entry and entry[0]]
 
 
-def saved_as(file: Path, in_its_folder: bool) -> Saved:
+def saved_as(file: Path, in_its_folder: bool = False) -> Saved:
     files = shards_of(file) if file.suffix == ".json" else [file]
     headers = [header_of(each) for each in files]
     tensors = {name: tensor for header in headers for name, tensor in header.tensors.items()}
@@ -108,8 +115,8 @@ def saved_as(file: Path, in_its_folder: bool) -> Saved:
         raise InputError(f"Two of the shards in {file} hold the same tensor. Save the checkpoint again.")
     header = Header(tensors, headers[0].metadata)
     if config := config_of(file, in_its_folder):
-        json_in(config)
-    return Saved(tuple(files), config, header, EXPERTS.get(file.parent.name))
+        json_in(config)  # it may be half written too
+    return Saved(file, tuple(files), config, header, EXPERTS.get(file.parent.name))
 
 
 def shards_of(index: Path) -> list[Path]:

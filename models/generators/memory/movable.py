@@ -1,4 +1,4 @@
-"""Moving weights between the host and a GPU. They never change, so a copy on the host saves the way back."""
+"""Moving weights between the host and a GPU. A pass never changes them, so a copy on the host saves the way back."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -35,6 +35,10 @@ class Movable:
         for number, tensor in enumerate(self._tensors()):
             tensor.data = self._on_host[number] if self._on_host else tensor.data.cpu()
         self.is_on_device = False
+
+    def host_copies(self) -> dict[Any, Any]:
+        """By tensor, those that `park` will put back."""
+        return dict(zip(self._tensors(), self._on_host, strict=True)) if self.is_on_device and self._on_host else {}
 
     def _tensors(self) -> list[Any]:
         found = (t for each in self._modules for t in (*each.parameters(recurse=False), *each.buffers(recurse=False)))

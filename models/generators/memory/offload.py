@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from accelerate.hooks import ModelHook, add_hook_to_module
+from diffusers.hooks.group_offloading import GroupOffloadingHook
 
 from aliquot.models.cards import GB
 from aliquot.models.generators.diffusers_preset import DiffusersPreset, Offload
@@ -98,6 +99,16 @@ class Offloader:
         self._running = name
         if self._preset.serving.offload == "auto" and self.level in ("none", "text"):
             self.level = LEVELS[LEVELS.index(self.level) + 1]
+
+    def host_copies(self) -> dict[Any, Any]:
+        """By tensor, the copy that will take its place again. Whatever changes a weight must change that too."""
+        if self.device.type == "cuda":
+            torch.cuda.synchronize()  # a block may still be on its way
+        copies = {tensor: copy for weights in self._weights.values() for tensor, copy in weights.host_copies().items()}
+        for part in (part for module in self._modules.values() for part in module.modules()):
+            for hook in part._diffusers_hook.hooks.values() if hasattr(part, "_diffusers_hook") else ():
+                copies |= hook.group.cpu_param_dict if isinstance(hook, GroupOffloadingHook) else {}
+        return copies
 
     def _company_of(self, name: str) -> set[str]:
         """The components that are on the GPU while this one runs."""
