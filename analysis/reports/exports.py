@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any
 
-from aliquot.analysis.reports import paper, plots, wording
+from aliquot.analysis.reports import markdown, paper, plots, wording
 from aliquot.analysis.runs.run_folder import SCORE, Run
 from aliquot.analysis.runs.summary import Summary
 from aliquot.analysis.sections.base import Rows, ends, sections
@@ -18,7 +18,8 @@ from aliquot.runner.user_code.faults import blaming_the_user
 IMAGES = ("svg", "pdf")
 OF_WORDS = ("Rank", "System", "Model", "Coverage")  # columns
 EXPORTED = re.compile(
-    r"(leaderboard|pairs|breakdowns|agreement|scores|section-.+)\.(csv|parquet)|(leaderboard|paper)\.(md|tex)"
+    r"(leaderboard|training|pairs|breakdowns|agreement|scores|section-.+)\.(csv|parquet)|(leaderboard|paper)\.(md|tex)"
+    r"|training(-dimensions)?(-\d+)?\.(svg|pdf)"
     r"|(leaderboard|radar|best_of_k|distribution|frontier|time|sweep-[\w.]+)\.(svg|pdf)"
 )
 LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "–": "--", "\n": " "}
@@ -130,11 +131,7 @@ def for_print(summary: Summary) -> Iterator[tuple[str, list[list[str]]]]:
 
 
 def as_markdown(caption: str, rows: list[list[str]]) -> str:
-    def plain(text: str) -> str:
-        return re.sub(r"([\\`*_\[\]<>|&~$!#])", r"\\\1", " ".join(text.split()))
-
-    header, *body = (f"| {' | '.join(map(plain, row))} |" for row in rows)
-    return "\n".join([plain(caption), "", header, "|---" * len(rows[0]) + "|", *body, ""])
+    return f"{markdown.plain(caption)}\n\n{markdown.table(rows)}\n"
 
 
 def as_latex(caption: str, rows: list[list[str]]) -> str:

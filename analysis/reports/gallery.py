@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +20,13 @@ def files_in(folder: Path) -> list[Path]:
     return list((folder / FOLDER).glob("item-*.js"))
 
 
-def articles(run: Run, template: jinja2.Template, into: Path) -> Iterator[tuple[dict[str, Any], str, str | None]]:
+def articles(
+    items: Iterable[dict[str, Any]], template: jinja2.Template, into: Path
+) -> Iterator[tuple[dict[str, Any], str, str | None]]:
     """Each item, with either its HTML or the file that holds that."""
     size = 0
     with writing(into / FOLDER):
-        for number, item in enumerate(items_with_answers(run)):
+        for number, item in enumerate(items):
             body = template.render(item=item, say=wording)
             size += len(body)
             if size <= INLINE_CHARACTERS:
@@ -34,6 +36,19 @@ def articles(run: Run, template: jinja2.Template, into: Path) -> Iterator[tuple[
                 name = f"{FOLDER}/item-{number}.js"
                 (into / name).write_text(f"showItem({json.dumps(body)})")
                 yield item, "", name
+
+
+def without(item: dict[str, Any], hidden: Collection[str]) -> dict[str, Any]:
+    """The item as if those systems had not been run."""
+    facts = item["facts"] | {
+        "scores": {name: score for name, score in item["facts"]["scores"].items() if name not in hidden},
+        "amiss": [name for name in item["facts"]["amiss"] if name not in hidden],
+    }
+    return item | {
+        "systems": [name for name in item["systems"] if name not in hidden],
+        "answers": [answer for answer in item["answers"] if answer["system"] not in hidden],
+        "facts": facts,
+    }
 
 
 def shown(rounds: list[Any]) -> tuple[str, str, bool, bool]:

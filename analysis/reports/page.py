@@ -1,5 +1,6 @@
 """report.html: a static page, made from the run folder alone."""
 
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -9,8 +10,11 @@ import yaml
 from markupsafe import Markup
 
 from aliquot.analysis.reports import plots, wording
-from aliquot.analysis.reports.gallery import articles
+from aliquot.analysis.reports.abridging import abridged, left_out, remarks
+from aliquot.analysis.reports.gallery import articles, items_with_answers, without
+from aliquot.analysis.reports.steps import across_steps
 from aliquot.analysis.runs.run_folder import Run
+from aliquot.analysis.runs.summary import Summary
 from aliquot.analysis.sections.base import sections
 from aliquot.analysis.sections.checks import FLAGS
 from aliquot.runner.errors import RunError
@@ -27,38 +31,47 @@ def write_report(run: Run, into: Path) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    summary, hidden, items = run.summary, left_out(run.summary), list(items_with_answers(run))
     context = {
-        "summary": run.summary,
-        "systems": {system.name: system for system in run.summary.systems},
+        "summary": abridged(summary),
+        "flagged": Counter(flag.system for flag in (summary.checks.flags if summary.checks else ())),
+        "steps": across_steps(summary, items, into) if summary.training else None,
+        "systems": {system.name: system for system in summary.systems},
         "kinds": next(run.rows("items"))["kinds"],
-        "plots": plots.draw_all(run.summary),
+        "plots": plots.draw_all(summary),
         "flags": FLAGS,
         "categories": categories,
         "say": wording,
     }
     page = environment.get_template("report.html.jinja").generate(
         **context,
-        sections=list(rendered(environment, context)),
-        gallery=articles(run, environment.get_template("item.html.jinja"), into),
+        sections=list(rendered(environment, context, summary)),
+        hidden=hidden,
+        remarks=remarks(summary),
+        gallery=articles((without(item, hidden) for item in items), environment.get_template("item.html.jinja"), into),
         provenance=run.provenance(),
         settings={
             name: yaml.safe_dump(point, allow_unicode=True, sort_keys=False)
             for name, point in run.config()["systems"].items()
+            if name not in hidden
         },
     )
     publish(into / "report.html", (chunk.encode(errors="replace") for chunk in page))
 
 
-def rendered(environment: jinja2.Environment, context: dict[str, Any]) -> Iterator[Markup]:
-    """Each section's HTML. Its template has the macros, and what it found as `found`."""
+def rendered(environment: jinja2.Environment, context: dict[str, Any], whole: Summary) -> Iterator[Markup]:
+    """Each section's HTML. Its template has the macros, and what it found as `found`. A plugin's is not abridged."""
     macros = vars(environment.get_template("macros.html.jinja").make_module(context))
     for name, section in sections().items():
-        found = context["summary"].found_by(name)
         is_ours = is_built_in(type(section))
+        summary = context["summary"] if is_ours else whole
+        found = summary.found_by(name)
         if found is None and not is_ours:
             continue
         try:
-            yield Markup(environment.from_string(section.source()).render(macros | context, found=found))
+            yield Markup(
+                environment.from_string(section.source()).render(macros | context, summary=summary, found=found)
+            )
         except (jinja2.TemplateError, OSError) as error:
             if is_ours:
                 raise

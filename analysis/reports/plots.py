@@ -3,21 +3,27 @@
 import base64
 import io
 import itertools
+import math
 import re
 import textwrap
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from aliquot.analysis.reports.abridging import abridged
 from aliquot.analysis.reports.wording import dollars
 from aliquot.analysis.runs.summary import Summary, SystemSummary
 from aliquot.analysis.sections.sweeps import Curve, brief
+from aliquot.analysis.sections.training import Level, Point, Training
 
 RADAR_SYSTEMS = 6
 RADAR_AXES = 24
+PANELS_TO_A_ROW = 3
+MOST_BARS = 25  # a longer curve has only a band, except at points that stand alone
+GREY = "#59636e"
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")  # told apart by the colour-blind
 STYLE: Any = {
     **{"svg.fonttype": "none", "svg.hashsalt": "aliquot", "text.parse_math": False, "font.size": 9},
@@ -29,7 +35,13 @@ Plot = Callable[[Any], None]
 
 def wanted(summary: Summary) -> dict[str, Plot]:
     """The plots that this run has something for."""
-    found = {}
+    found: dict[str, Plot] = {}
+    for number, each in enumerate(summary.training, 1):
+        suffix = f" {number}" if number > 1 else ""
+        found[f"training{suffix}"] = partial(training, each, [None])
+        if each.dimensions:
+            found[f"training dimensions{suffix}"] = partial(training, each, each.dimensions)
+    summary = abridged(summary)
     for kind in (radar, best_of_k, distribution, frontier):
         if plot := kind(summary):
             found[kind.__name__] = plot
@@ -150,6 +162,70 @@ def sweep(curves: list[Curve], figure: Any) -> None:
     changes.legend(drawn, [brief(curve.label) for curve in curves], loc="upper left", bbox_to_anchor=(1, 1))
 
 
+def training(found: Training, dimensions: Sequence[str | None], figure: Any) -> None:
+    """A panel for each dimension, where None is the score."""
+    from matplotlib.lines import Line2D
+
+    rows = math.ceil(len(dimensions) / PANELS_TO_A_ROW)
+    columns = math.ceil(len(dimensions) / rows)
+    width, height = (7, 2.9) if dimensions == [None] else (3.6 * columns, 2.3 * rows)
+    figure.set_size_inches(width, height)
+    figure.subplots_adjust(left=0.1, right=1, bottom=0.5 / height, top=1 - 0.2 / height, hspace=0.55, wspace=0.25)
+    steps = [point.step or 0 for series in found.series for point in series.points]
+    margin = (max(steps) - min(steps)) / 30 or max(1, steps[0] / 10)
+    key: dict[str, dict[str, Any]] = {}
+    for place, dimension in enumerate(dimensions):
+        axes = figure.add_subplot(rows, columns, place + 1, xlim=(min(steps) - margin, max(steps) + margin))
+        key |= along_steps(axes, found, dimension)
+        axes.locator_params(axis="x", integer=True, nbins=8 if dimension is None else 4)
+        axes.ticklabel_format(style="plain", useOffset=False)
+        if dimension is None:
+            axes.set_ylabel("Score, with 95% interval")
+        else:
+            axes.set_title(brief(dimension.replace("_", " ")), fontsize=9)
+        if place >= len(dimensions) - columns:
+            axes.set_xlabel("Step")
+    handles = [Line2D([], [], **style) for style in key.values()]
+    figure.legend(handles, map(brief, key), loc="upper center", bbox_to_anchor=(0.55, 0), ncols=max(columns, 2))
+
+
+def along_steps(axes: Any, found: Training, dimension: str | None) -> dict[str, dict[str, Any]]:
+    """Returns the style of each kind of mark that it drew, by its meaning."""
+
+    def level(point: Point) -> Level:
+        return point.score if dimension is None else point.dimensions[dimension]
+
+    key: dict[str, dict[str, Any]] = {}
+    marks: dict[str, dict[str, Any]] = {}
+    styles = lines()
+    for series, style in zip(found.series, styles, strict=False):
+        levels, colour = [level(point) for point in series.points], style["color"]
+        xs = np.array([point.step for point in series.points])
+        ys = np.array([each.value for each in levels], dtype=float)  # NaN breaks the line
+        lows, highs = np.array([each.ci or (np.nan, np.nan) for each in levels]).T
+        absent = np.isnan(ys)
+        hollow = ~absent & ~np.array([each.complete for each in levels])
+        has_none = np.pad(np.isnan(lows), 1, constant_values=True)
+        barred = (has_none[:-2] & has_none[2:]) | (len(xs) <= MOST_BARS)
+        key[series.label] = {**style, "marker": "o", "markersize": 4 if len(xs) <= MOST_BARS else 2.5}
+        axes.plot(xs, ys, linewidth=1.2, **key[series.label])
+        axes.fill_between(xs, lows, highs, color=colour, alpha=0.12, linewidth=0)
+        axes.vlines(xs[barred], lows[barred], highs[barred], color=colour, alpha=0.4)
+        if hollow.any():
+            marks["incomplete"] = {"marker": "o", "markerfacecolor": "white", "linestyle": "", "color": GREY}
+            axes.plot(xs[hollow], ys[hollow], **marks["incomplete"] | {"color": colour})
+        for x in xs[absent]:
+            marks["no score"] = {"linestyle": ":", "linewidth": 1, "color": GREY}
+            axes.axvline(x, **marks["no score"] | {"color": colour})
+    for point, style in zip(found.references, styles, strict=False):
+        if (own := level(point)).value is not None:
+            label = point.system + ("" if own.complete else " (incomplete)")
+            key[label] = {"color": style["color"], "linestyle": (0, (6, 3)), "linewidth": 1}
+            axes.axhline(own.value, **key[label])
+            axes.axhspan(*own.ci or (own.value, own.value), color=style["color"], alpha=0.07, linewidth=0)
+    return key | marks
+
+
 def radar(summary: Summary) -> Plot | None:
     breakdown = next((each for each in summary.breakdowns if each.by == summary.radar), None)
     parts = sorted(breakdown.parts[:RADAR_AXES], key=lambda part: part.label) if breakdown else []
@@ -172,7 +248,7 @@ def radar(summary: Summary) -> Plot | None:
             else:
                 label.set_horizontalalignment("left" if side > 0 else "right")
         axes.set(ylim=(low, high), yticks=np.linspace(low, high, 6)[1:], rlabel_position=180 / len(parts))
-        axes.tick_params(axis="y", labelcolor="#59636e", labelsize=8)
+        axes.tick_params(axis="y", labelcolor=GREY, labelsize=8)
         axes.grid(color="#dddddd")
         axes.spines["polar"].set_color("#bbbbbb")
         axes.legend(drawn, [system.name for system in systems], loc="upper center", bbox_to_anchor=(0.5, -0.1))

@@ -7,8 +7,9 @@ from rich.console import Console
 from rich.table import Table
 
 from aliquot.analysis.reports import wording
+from aliquot.analysis.reports.abridging import abridged, remarks
 from aliquot.analysis.runs.run_folder import Run
-from aliquot.analysis.runs.summary import SystemSummary
+from aliquot.analysis.runs.summary import Summary, SystemSummary
 from aliquot.analysis.sections.audits import Audit
 from aliquot.analysis.sections.recipes import Beside
 from aliquot.runner.errors import listed
@@ -87,39 +88,52 @@ def print_dimensions(console: Console, systems: Sequence[SystemSummary], names: 
     console.print(plain_table(rows, left={"dimension"}))
 
 
+def in_order(summary: Summary) -> list[SystemSummary]:
+    """Those without a step, and then each series by step."""
+    named = {system.name: system for system in summary.systems}
+    points = (point for training in summary.training for series in training.series for point in series.points)
+    checkpoints = [named.pop(point.system) for point in points]
+    return [*named.values(), *checkpoints]
+
+
 def print_run(run: Run, is_new: bool = True) -> None:
-    console, summary = plain_console(), run.summary
+    console, summary = plain_console(), abridged(run.summary)
     dimensions = list(dict.fromkeys(name for system in summary.systems for name in system.dimensions))
     sums = {name for system in summary.systems for name in system.about.formula.sums or ()}
     below = [name for name in dimensions if name not in sums] if sums and len(dimensions) > MOST_DIMENSIONS else []
     if len(dimensions) > MOST_DIMENSIONS:
         dimensions = [name for name in dimensions if name in sums]
     shows_ranks = len(summary.systems) > 1 and len(summary.boards) == 1
-    ranks = {name: wording.rank(rank) for board in summary.boards for name, rank in board.ranks.items()}
+    ranks = {name: wording.rank(rank) for board in run.summary.boards for name, rank in board.ranks.items()}
     rows = [
         {
             "system": system.name,
+            **({"step": "–" if system.step is None else str(system.step)} if summary.training else {}),
             **({"rank": ranks[system.name]} if shows_ranks else {}),
             "score": wording.number(system.score) + ("" if system.complete else "*"),
             "95% interval": wording.interval(system.ci),
             **{f" {name}": wording.number(system.dimensions.get(name)) for name in dimensions},  # may be "score"
             "rows": wording.coverage(system),
         }
-        for system in summary.systems
+        for system in in_order(run.summary)
     ]
     console.print(plain_table(rows, left={"system", "rows"}))
     if below and len(summary.systems) <= MOST_DIMENSIONS and "recipes" not in summary.sections:
-        print_dimensions(console, summary.systems, below)
+        print_dimensions(console, [system for system in in_order(run.summary) if system in summary.systems], below)
 
     def say(text: str, style: str | None = None) -> None:
         console.print(text, style=style, soft_wrap=not console.is_terminal or text.startswith("Report"))
 
     for line in dict.fromkeys(map(wording.method, summary.systems)):
         say(line)
+    within_series: set[tuple[str, str]] = set()  # differences that the table and this sentence show well enough
+    for series in (series for training in summary.training for series in training.series):
+        say(wording.progress(series))
+        within_series |= {(point.system, series.points[0].system) for point in series.points}
     for published in summary.sections.get("recipes", ()):
         print_beside(console, Beside.model_validate(published))
     for system in summary.systems:
-        if system.difference:
+        if system.difference and (system.name, system.difference.baseline) not in within_series:
             say(wording.difference(system))
         if system.kinds:
             say(wording.kinds(system))
@@ -127,6 +141,8 @@ def print_run(run: Run, is_new: bool = True) -> None:
             say(f"* {wording.gaps(system)}", "yellow")
             for reason, count in system.gap_reasons.items():
                 say(f"    {count} x {reason}")
+    for remark in remarks(run.summary):
+        say(remark, "yellow")
     for system in summary.systems:
         if corrected := system.corrected:
             score = f"{wording.number(corrected.score)} ({wording.interval(corrected.ci)})"
@@ -147,7 +163,7 @@ def print_run(run: Run, is_new: bool = True) -> None:
         say(wording.race(summary.race))
     for found in summary.agreements:
         say(wording.agreement(found))
-    if is_new and not summary.complete:
+    if is_new and not run.summary.complete:
         say("Mend what can be mended and run the command again: only the gaps are tried.", "yellow")
     flagged = wording.flagged(summary.checks) if summary.checks else []
     for warning in [*summary.warnings, *flagged]:

@@ -9,6 +9,7 @@ from aliquot.analysis.sections.agreement import Agreement
 from aliquot.analysis.sections.audits import Audit
 from aliquot.analysis.sections.checks import Checks
 from aliquot.analysis.sections.comparisons import Difference
+from aliquot.analysis.sections.training import Point, Series
 from aliquot.analysis.sections.transitions import Tally, ToolUse, Transitions
 from aliquot.analysis.stats.concordance import Concordance
 from aliquot.analysis.stats.racing import Dropped, Race
@@ -103,6 +104,21 @@ def difference(system: Overall) -> str:
     return f"{text}, with {time_saved(found)} a clip" if found.baseline_seconds else text
 
 
+def progress(series: Series) -> str:
+    def at(point: Point) -> str:
+        return f"{number(point.score.value)} at step {point.step}{'' if point.score.complete else ' (incomplete)'}"
+
+    scored = [point for point in series.points if point.score.value is not None]
+    if len(scored) < 2:
+        return f"{series.label}: {at(scored[0]) if scored else 'no score yet'}."
+    first, last, best = scored[0], scored[-1], series.best
+    said = f"{series.label}: from {at(first)} to {at(last)}"
+    if last.change is not None:
+        spread = f"95% interval {interval(last.change_ci, '+')}" if last.change_ci else "no interval"
+        said += f", a paired change of {number(last.change, '+')} ({spread})"
+    return f"{said}. The best is {at(best)}." if best and best is not last else f"{said}."
+
+
 def time_saved(found: Difference) -> str:
     if found.seconds_saved is None or not found.baseline_seconds:
         return "–"
@@ -139,7 +155,7 @@ def audit_warnings(found: Audit) -> list[str]:
 
 def flagged(checks: Checks) -> list[str]:
     counts: dict[str, Counter[str]] = defaultdict(Counter)
-    for found in checks.flags:
+    for found in (found for found in checks.flags if found.system in checks.clips):
         counts[found.system][found.flag] += 1
     return [
         f"Clips of {system}: " + ", ".join(f"{count} {flag}" for flag, count in flags.items())

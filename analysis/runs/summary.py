@@ -18,6 +18,7 @@ from aliquot.analysis.sections.comparisons import Difference, difference, groups
 from aliquot.analysis.sections.costs import PerAttempt, per_attempt, timing
 from aliquot.analysis.sections.people import Corrected, People, corrected
 from aliquot.analysis.sections.sweeps import Curve, departure_notes, identical_frames
+from aliquot.analysis.sections.training import Training
 from aliquot.analysis.sections.transitions import Confirmations, ToolUse, Transitions
 from aliquot.analysis.stats.racing import Race
 from aliquot.analysis.stats.ranking import Board, board, grouped
@@ -33,6 +34,7 @@ FORMAT = 1
 FEW_ITEMS = 20
 SHORT_REPLY = 20  # characters, up to which replies may well be the same
 TRUSTED_AGREEMENT = 0.9
+REDONE = "Redone:"  # begins the sentence that says which items were made again, and that no reader may miss
 
 
 class Overall(BaseModel):
@@ -151,6 +153,7 @@ class Summary(JobRecord):
     people: list[People]
     tool_use: list[ToolUse]
     transitions: list[Transitions]
+    training: list[Training] = []
     sections: dict[str, Any] = {}  # what each section found that has no key of its own above
 
     def found_by(self, section: str) -> Any:
@@ -167,12 +170,13 @@ def summarise(results: Sequence[Result], record: JobRecord) -> Summary:
     systems = [Entry(result.name, result.model, [result]) for result in results]
     means = [mean for mean in groups(results) if not any(member.dropped for member in mean.members)]
     boards = grouped(results)
+    by_step = sorted(systems, key=lambda entry: -1 if entry.first.step is None else entry.first.step)
     found = computed(Overview(results, [*systems, *means], boards, record))
     return Summary(
         **dict(record) | {"warnings": list(dict.fromkeys([*record.warnings, *identical_frames(results)]))},
         **{name: value for name, value in found.items() if name in Summary.model_fields},
         sections={name: value for name, value in found.items() if name not in Summary.model_fields},
-        systems=[SystemSummary(**overall(entry, systems), **particulars(entry.first)) for entry in systems],
+        systems=[SystemSummary(**overall(entry, by_step), **particulars(entry.first)) for entry in systems],
         groups=[GroupSummary(**overall(entry, means), members=[m.name for m in entry.members]) for entry in means],
         notes=list(dict.fromkeys(notes_on(results, found["agreements"]))),
         radar=results[0].analyses.radar,

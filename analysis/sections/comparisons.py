@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from aliquot.analysis.runs.results import Entry, Result, spelt
 from aliquot.analysis.sections.base import Section
 from aliquot.analysis.stats.ranking import grouped
+from aliquot.analysis.stats.series import same_training
 from aliquot.analysis.stats.statistics import Interval
 from aliquot.runner.registry import register
 
@@ -28,9 +29,10 @@ class Difference(BaseModel):
 
 
 def groups(results: Sequence[Result]) -> list[Entry]:
-    """The mean of each group's models, at each point of the sweep that has several."""
+    """The mean of each group's models, at each point of the sweep that has several. Checkpoints are in none."""
     found = []
-    for point in (point for point in grouped(results, same_place) if len({each.model for each in point}) > 1):
+    models = [result for result in results if result.step is None]
+    for point in (point for point in grouped(models, same_place) if len({each.model for each in point}) > 1):
         for group, patterns in (point[0].analyses.groups | {EVERY_MODEL: ["*"]}).items():
             members = [result for result in point if any(belongs(result.model, pattern) for pattern in patterns)]
             if members and (group == EVERY_MODEL or len(members) < len(point)):
@@ -53,6 +55,8 @@ def difference(entry: Entry, among: Sequence[Entry]) -> Difference | None:
     """Against the first entry that differs in just one swept key, the last if there is a choice, or in the model."""
     swept = entry.first.swept
     earlier = [other for other in among[: among.index(entry)] if other.first.comparable(entry.first)]
+    # A checkpoint is rather set against its own training run, or a released model, than against another run.
+    earlier.sort(key=lambda other: other.first.step is not None and not same_training(other.first, entry.first))
     for key in [*list(swept)[::-1], None]:
         for other in earlier:
             differing = {k for k in swept.keys() | other.first.swept if swept.get(k) != other.first.swept.get(k)}

@@ -97,16 +97,20 @@ def holm(ps: Sequence[float]) -> list[float]:
 
 def t_test(paired: Table) -> float:
     """The two-sided p, over clusters."""
-    from scipy.special import stdtr
-
     difference = paired.mean()
     if difference is None:
         return 1.0
     pulls = paired.influences().values()
-    n = len(pulls)
+    return p_value(difference, math.hypot(*pulls), len(pulls))
+
+
+def p_value(difference: float, spread: float, n: int) -> float:
+    """`spread` is the root of the sum of the squared pulls of `n` clusters."""
+    from scipy.special import stdtr
+
     if n < 2:
         return 1.0
-    error = math.sqrt(math.fsum(pull**2 for pull in pulls) * n / (n - 1))
+    error = spread * math.sqrt(n / (n - 1))
     p = float(2 * stdtr(n - 1, -abs(difference) / max(error, 1e-9)))
     # A few equal differences have no spread, but are no surer than so many tosses of a coin.
     return max(p, 2.0 ** (1 - n))

@@ -41,6 +41,7 @@ class Grades:
     def __init__(self, items: Sequence[Item], scores: Iterable[Score], headline: Headline, gaps: GapRule) -> None:
         self._items = sorted(items, key=lambda item: item.id)
         self._headline = headline
+        self._tables: dict[str, Table] = {}  # of the dimensions that have been asked for
         named = {c.dimension: c for item in items for c in item.criteria if c.dimension}
         self._parts: dict[str, list[str]] = defaultdict(list)
         for name, part in named.items():
@@ -89,6 +90,11 @@ class Grades:
         return self._table([rescaled(item) for item in self._items])
 
     def dimension(self, name: str) -> Table:
+        if name not in self._tables:
+            self._tables[name] = self._dimension(name)
+        return self._tables[name]
+
+    def _dimension(self, name: str) -> Table:
         if formula := self._formulas.get(name):
             table = self._columns(formula.dimensions)
             return replace(table, formula=formula, scale=formula.own.scale, floor=-math.inf, unbounded=False)

@@ -1,7 +1,6 @@
 """A value for each item, and from those a mean with its interval."""
 
 import math
-from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -143,10 +142,9 @@ class Table:
         """How far each cluster pulls the mean. Their squares add up to its variance."""
         deviations = np.nan_to_num(self.values - self._column_means()) * self.counts
         pulls = deviations @ (self._weights() / self.counts.sum(axis=0))
-        found: dict[str, float] = defaultdict(float)
-        for row in np.flatnonzero(self.counts.any(axis=1)).tolist():
-            found[self.clusters[row]] += float(pulls[row])
-        return found
+        names, cluster = numbered(tuple(self.clusters))
+        valued = np.bincount(cluster, self.counts.any(axis=1)) > 0
+        return dict(zip(names[valued].tolist(), np.bincount(cluster, pulls)[valued].tolist(), strict=True))
 
     def minus(self, other: "Table") -> "Table":
         """Paired differences, wherever both have a value."""
@@ -167,12 +165,13 @@ class Table:
 
     def _by_cluster(self) -> tuple[Array, Array]:
         """The sum of the values and their number, for each cluster that has any and each column."""
-        rows = self.counts.any(axis=1)
-        names, cluster = np.unique(np.array(self.clusters)[rows], return_inverse=True)
-        sums, counts = np.zeros((2, len(names), self.values.shape[1]))
-        np.add.at(sums, cluster, (np.nan_to_num(self.values) * self.counts)[rows])
-        np.add.at(counts, cluster, self.counts[rows])
-        return sums, counts
+        _, cluster = numbered(tuple(self.clusters))
+        sums, counts = (
+            np.column_stack([np.bincount(cluster, column) for column in cells.T])
+            for cells in (np.nan_to_num(self.values) * self.counts, self.counts)
+        )
+        valued = counts.any(axis=1)
+        return sums[valued], counts[valued]
 
     def _weights(self) -> Array:
         """The weight of each column's mean in the table's mean."""
@@ -197,6 +196,13 @@ class Table:
             means = self.formula.value(means.reshape(*means.shape[:-1], means.shape[-1] // width, width))
         combined: Array = means.mean(axis=-1)
         return combined
+
+
+@lru_cache(maxsize=16)
+def numbered(clusters: tuple[str, ...]) -> tuple[NDArray[np.str_], NDArray[np.intp]]:
+    """The clusters' names in order, and each row's place among them. Every pair of systems asks for the same."""
+    names, places = np.unique(np.array(clusters, dtype=str), return_inverse=True)
+    return names, places
 
 
 @lru_cache(maxsize=16)

@@ -3,7 +3,7 @@ const player = new IntersectionObserver(changes => {
   for (const {target, isIntersecting} of changes) isIntersecting ? target.play().catch(() => {}) : target.pause();
 });
 const watchVideos = root => root.querySelectorAll("video").forEach(video => player.observe(video));
-watchVideos(document);
+watchVideos(document.getElementById("items"));
 
 // The items of a large run are in scripts, since a page on disk may not fetch.
 const loader = new IntersectionObserver(changes => {
