@@ -41,7 +41,7 @@ def to_results(assemblies: Sequence[Assembly], samples: Sequence[Sample], out: P
             missing=each.point.config.missing,
             samples=by_system[each.system.name],
             notes=each.notes,
-            departures=each.point.departures,
+            departures=departures(each),
             recipe=recipe(each),
             judging=judging(each),
             grading=grading(each),
@@ -57,6 +57,13 @@ def to_results(assemblies: Sequence[Assembly], samples: Sequence[Sample], out: P
 def place_in_training(assembly: Assembly) -> tuple[int | None, str | None]:
     generator = assembly.generator()
     return generator.place_in_training() if generator else (None, None)
+
+
+def departures(assembly: Assembly) -> dict[str, tuple[Any, Any]]:
+    """A watch gives its points their checkpoints after their departures were worked out."""
+    checkpoint = getattr(assembly.config.model, "checkpoint", None) if assembly.generator() else None
+    late = {"checkpoint": (place_in_training(assembly)[1] or checkpoint, None)} if checkpoint else {}
+    return late | assembly.point.departures
 
 
 def analyses(point: Point) -> Analyses:

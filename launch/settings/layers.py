@@ -41,7 +41,7 @@ def resolve(saved: dict[str, Any], model: str, given: Mapping[str, Any]) -> dict
         for key, value in (size_at(layer.get(RESOLUTION), saved["model"]) | dict(layer)).items():
             assign(tree, key, value)
     if tree["model"].get("checkpoint") and tree["model"].get("backend") == "diffusers":
-        tree["model"]["trained"] = {"base": model}
+        tree["model"]["checkpoint_facts"] = {"base": model}
     return filled_in(tree)
 
 
@@ -62,7 +62,7 @@ def departures(used: Mapping[str, Any], makers: Mapping[str, Any]) -> dict[str, 
     """Each setting of a generator that is not its makers', with their value."""
     if "generation" not in makers:
         return {}
-    ignored = VideoPreset.UNHASHED | {"resolution", "revision", "crf", "trained"}
+    ignored = VideoPreset.UNHASHED | {"resolution", "revision", "crf", "checkpoint_facts"}
     ours, theirs = (dict(leaves({k: v for k, v in tree.items() if k not in ignored})) for tree in (used, makers))
     size, usual, native = (
         "{}x{}".format(*(source.get(side) for side in SIZE))

@@ -9,7 +9,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, PrivateAttr
 from aliquot.models.cards import Card
 from aliquot.models.fit import Fit
 from aliquot.models.generators.checkpoints import choosing
-from aliquot.models.generators.checkpoints.entries import Trained, entries_of, name_of
+from aliquot.models.generators.checkpoints.entries import Facts, entries_of, name_of
 from aliquot.models.generators.checkpoints.finding import Found
 from aliquot.models.generators.memory.footprint import Footprint
 from aliquot.models.generators.presets import ALWAYS, FirstFrame, Truncation, VideoPreset
@@ -72,14 +72,14 @@ class GeneratorServing(Serving):
 @register("model", "diffusers")
 class DiffusersPreset(VideoPreset, WeightsPreset):
     LOOKS_AHEAD = True
-    PER_REQUEST = VideoPreset.PER_REQUEST | {"checkpoint", "trained"}
+    PER_REQUEST = VideoPreset.PER_REQUEST | {"checkpoint", "checkpoint_facts"}
 
     backend: Literal["diffusers"]
     weights: str
     lora: str | None = None
     lora_2: str | None = None  # for the second of two experts
     checkpoint: str | list[str] | None = None  # a trainer's weights, over these
-    trained: Trained | None = None
+    checkpoint_facts: Facts | None = None
     pipeline: str | None  # for a prompt alone: a class of diffusers, or FILE.py:CLASS
     image_pipeline: str | None = None  # for a prompt and a first frame
     image_noise_on_device: bool | None = None  # where that pipeline takes no generator on the CPU
@@ -135,11 +135,12 @@ class DiffusersPreset(VideoPreset, WeightsPreset):
         return self._pinned
 
     def place_in_training(self) -> tuple[int | None, str | None]:
-        return (self.trained.step, self.trained.series) if self.checkpoint and self.trained else (None, None)
+        facts = self.checkpoint_facts if self.checkpoint else None
+        return (facts.step, facts.series) if facts else (None, None)
 
     def prepare(self, name: str, remember: Remember, has_calls: Callable[[str], bool] = lambda _: False) -> Model:
         """All checkpoints of a base share one model, which therefore has the base's name."""
-        return super().prepare((self.trained and self.trained.base) or name, remember, has_calls)
+        return super().prepare((self.checkpoint_facts and self.checkpoint_facts.base) or name, remember, has_calls)
 
     def inputs(self) -> list[str]:
         return [entry.path for entry in entries_of(self.checkpoint)]

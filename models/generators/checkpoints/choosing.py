@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from aliquot.models.generators.checkpoints.entries import Entry, Trained, as_typed, entries_of, name_of
+from aliquot.models.generators.checkpoints.entries import Entry, Facts, as_typed, entries_of, name_of
 from aliquot.models.generators.checkpoints.finding import Found, matches
 from aliquot.models.generators.checkpoints.headers import NotWhole
 from aliquot.models.generators.checkpoints.pinning import parts_of, pin, stamp_of
@@ -22,7 +22,7 @@ P = TypeVar("P", bound="DiffusersPreset")
 
 def is_exact(preset: "DiffusersPreset") -> bool:
     """Its files were seen once, so a bracket or a star in their path is no wildcard."""
-    return bool(preset.trained and preset.trained.stamp)
+    return bool(preset.checkpoint_facts and preset.checkpoint_facts.stamp)
 
 
 def variants(preset: P) -> tuple[dict[str | None, P], list[str]]:
@@ -48,12 +48,12 @@ def variants(preset: P) -> tuple[dict[str | None, P], list[str]]:
 
 def only_variant(preset: P, entries: list[Entry]) -> P:
     """With absolute paths, and the step of the first entry that has one."""
-    trained, found = preset.trained or Trained(), [entry.found() for entry in entries]
-    if trained.step is None and not is_exact(preset):
+    facts, found = preset.checkpoint_facts or Facts(), [entry.found() for entry in entries]
+    if facts.step is None and not is_exact(preset):
         stepped = next((each for each in found if each.step is not None), found[0])
-        trained = trained.model_copy(update={"step": stepped.step, "series": stepped.series})
+        facts = facts.model_copy(update={"step": stepped.step, "series": stepped.series})
     exact = as_typed([entry.at(each) for entry, each in zip(entries, found, strict=True)])
-    variant = preset.model_copy(update={"checkpoint": exact, "trained": trained})
+    variant = preset.model_copy(update={"checkpoint": exact, "checkpoint_facts": facts})
     try:
         return with_stamp(variant)
     except NotWhole as lack:
@@ -65,28 +65,32 @@ def only_variant(preset: P, entries: list[Entry]) -> P:
 def at_match(preset: P, match: Found) -> P:
     entries = entries_of(preset.checkpoint)
     exact = [entry.at(match if entry.is_pattern or len(entries) == 1 else entry.found()) for entry in entries]
-    trained = Trained(base=preset.trained and preset.trained.base, step=match.step, series=match.series)
-    return preset.model_copy(update={"checkpoint": as_typed(exact or [Entry(str(match.path))]), "trained": trained})
+    facts = Facts(base=preset.checkpoint_facts and preset.checkpoint_facts.base, step=match.step, series=match.series)
+    return preset.model_copy(
+        update={"checkpoint": as_typed(exact or [Entry(str(match.path))]), "checkpoint_facts": facts}
+    )
 
 
 def with_stamp(preset: P) -> P:
     stamp = stamp_of(parts_of(entries_of(preset.checkpoint), preset.experts))
-    return preset.model_copy(update={"trained": (preset.trained or Trained()).model_copy(update={"stamp": stamp})})
+    return preset.model_copy(
+        update={"checkpoint_facts": (preset.checkpoint_facts or Facts()).model_copy(update={"stamp": stamp})}
+    )
 
 
 def pin_for(preset: "DiffusersPreset", setup: "Setup") -> Checkpoint:
     """`preset` is one of the variants."""
-    trained, store = preset.trained, setup.services.store
-    assert trained is not None and trained.stamp is not None
+    facts, store = preset.checkpoint_facts, setup.services.store
+    assert facts is not None and facts.stamp is not None
     base = partial(folder_of_base, preset, may_fetch=setup.config.compute and getattr(store, "writable", False))
-    checkpoint, notes = pin(entries_of(preset.checkpoint), trained.stamp, preset.experts, base, store.remember)
+    checkpoint, notes = pin(entries_of(preset.checkpoint), facts.stamp, preset.experts, base, store.remember)
     has_lora = preset.lora or preset.lora_2 or any(weights.strength is not None for weights in checkpoint)
     if preset.generation.lora_scale is not None and not has_lora:
         raise InputError(f"generation.lora_scale would do nothing, since {preset.checkpoint} is no LoRA. Leave it out.")
     setup.findings += notes
-    base_name = trained.base or preset.weights
+    base_name = facts.base or preset.weights
     setup.notes.append(
-        f"{trained.series or setup.names['model']} is not the makers' {base_name}: it has trained weights."
+        f"{facts.series or setup.names['model']} is not the makers' {base_name}: it has trained weights."
     )
     for weights in checkpoint:
         source = {"path": str(weights.source and weights.source.origin), "sha256": weights.digest, "of": "checkpoint"}

@@ -130,7 +130,7 @@ def config_of(file: Path, in_its_folder: bool) -> Path | None:
     """peft and FastVideo write it after the weights, so its absence may mean that they are not done."""
     if file.name == "adapter_model.safetensors":
         return file.with_name("adapter_config.json")
-    if file.name == "pytorch_lora_weights.safetensors":
+    if file.name.endswith("lora_weights.safetensors"):
         config = file.with_name("lora_config.json")
         return config if config.exists() or file.with_name("lora_optimizer.pt").exists() else None
     if file.name.startswith("diffusion_pytorch_model"):

@@ -14,7 +14,7 @@ Typed = str | list[str]
 ENTRY = re.compile(r"(.+?)(?::([-+]?[\d.]+(?:e-?\d+)?))?(?:@(transformer(?:_2)?))?", re.DOTALL)
 
 
-class Trained(Settings):
+class Facts(Settings):
     """Aliquot fills this in, so that a run's config.yaml says it after the trainer has deleted the files."""
 
     base: str | None = None  # the preset's name

@@ -11,7 +11,7 @@ from aliquot.models.generators.checkpoints.headers import NotWhole
 from aliquot.models.local_files import Stamps, stamped
 from aliquot.runner.errors import InputError
 
-WILDCARD = re.compile(r"[*?]|\[.+\]")
+WILDCARD = re.compile(r"[*?]|\[[^/]+\]")
 # What is renamed once it is written, and musubi-tuner's folders for resuming.
 TEMPORARY = re.compile(r"^(tmp|temp)([-_.]|$)|[-_.](tmp|temp|partial|part|incomplete)(\.\w+)?$|-state$")
 # The same in every checkpoint, and so of no use in a name.
@@ -44,17 +44,16 @@ class Found:
 
 def matches(pattern: str) -> list[Found]:
     """In order of step, with those that have none last. Some may be half written."""
-    whole = absolute(pattern)
     if not is_pattern(pattern):
-        return [found_at(whole)] if os.path.lexists(whole) else []
-    typed = Path(os.path.normpath(Path(pattern).expanduser()))
+        return [found_at(absolute(pattern))] if os.path.lexists(absolute(pattern)) else []
+    typed = Path(pattern)
     first = next(depth for depth, part in enumerate(typed.parts) if WILDCARD.search(part))
     root, rest = absolute(str(Path(*typed.parts[:first]))), Path(*typed.parts[first:])
     found = []
     for match in map(Path, glob.glob(str(rest), root_dir=root, recursive=True)):  # noqa: PTH207 (it skips hidden names)
         is_temporary = any(TEMPORARY.search(part) for part in match.parts if part not in rest.parts)
         if not is_temporary and (match.name.endswith((*SUFFIXES, INDEX)) or os.path.isdir(root / match)):  # noqa: PTH112
-            found.append(found_at(root / match, len(match.parts)))
+            found.append(found_at(absolute(str(root / match)), len(match.parts)))
     return sorted(found, key=lambda each: (each.step is None, each.step or 0, each.path))
 
 
@@ -84,7 +83,7 @@ def is_pattern(text: str) -> bool:
 
 def absolute(text: str) -> Path:
     """Links are kept, since their names are the user's."""
-    return Path(os.path.abspath(Path(text).expanduser()))  # noqa: PTH100
+    return Path(os.path.abspath(os.path.expanduser(text)))  # noqa: PTH100, PTH111
 
 
 def found_at(path: Path, matched: int = 1) -> Found:
