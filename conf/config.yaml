@@ -17,6 +17,8 @@ max_gaps: 50   # failed calls in a row that stop the run
 trial: null    # try each judge once before the bulk; null: before 200 verdicts or more
 rewrite_prompt: null  # a file that instructs the rewriter, with {prompt} in it
 race: false    # stop generating for the points of a sweep that are clearly beaten
+margin: null     # stop once the 95% interval of the score, or of each paired difference, is within this either way
+gpu_hours: null  # stop once so many are used; both report on a random sample of the items
 compute: true  # false: report on what is stored, with the rest as gaps
 store: store
 out: null      # null: a new folder under runs/

@@ -9,7 +9,7 @@ from typing import Any
 
 from aliquot.benchmarks.base import Benchmark
 from aliquot.launch.building import build_system
-from aliquot.launch.picking import picked
+from aliquot.launch.picking import as_text, picked
 from aliquot.launch.sampling import notes_on, sampled
 from aliquot.launch.settings.schema import Config
 from aliquot.launch.settings.sweep import Point
@@ -61,6 +61,14 @@ class Assembler:
         for location, code in user_code.IN_USE.items():
             self._record({"path": location}, code.digest.removeprefix("sha256:"))
         return assemblies
+
+    @blaming_the_user()
+    def narrowed(self, assembly: Assembly, ids: Sequence[str]) -> Assembly:
+        """As if it had been given only these items, so that its notes and its protocol's departures are theirs."""
+        config = assembly.point.config.model_copy(update={"items": as_text(ids), "sample": None, "limit": None})
+        found = self._assemble(replace(assembly.point, config=config), dict(assembly.systems))
+        found.point = assembly.point
+        return found
 
     def _variants(self, point: Point) -> Iterator[Point]:
         config = point.config

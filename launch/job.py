@@ -8,7 +8,7 @@ import shlex
 import signal
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from datetime import datetime
 from pathlib import Path
@@ -41,12 +41,14 @@ from aliquot.runner.cluster import Cluster, ClusterSettings, versions
 from aliquot.runner.cluster.ray_cluster import RayCluster
 from aliquot.runner.cluster.ray_nodes import Attached, AttachedSettings
 from aliquot.runner.engine import Engine
+from aliquot.runner.engine.hours import GpuClock
 from aliquot.runner.engine.limits import Budget, StopSignal
 from aliquot.runner.engine.loop import complete
 from aliquot.runner.engine.runtime import Runtime
 from aliquot.runner.errors import InputError, RunError
 from aliquot.runner.keys import digest
 from aliquot.runner.store import Store
+from aliquot.runner.types import Model
 from aliquot.runner.user_code.faults import blaming_the_user
 from aliquot.studies.audit import Auditing
 from aliquot.studies.base import Findings, Study
@@ -101,6 +103,7 @@ class OpenJob:
         self.studies: dict[str, Study] = parts.wanted("study", config)
         self.budget, self.stop = Budget(config.budget, config.compute), StopSignal()
         self.budget.spent = spent_before(out)
+        self.clock = GpuClock(spent_before(out, "gpu_hours"))
         self.takes_snapshots = True
         self._to_the_end = to_the_end
         self.logbook = to_the_end.enter_context(closing(Logbook(config, out, progress.note)))
@@ -116,10 +119,14 @@ class OpenJob:
             cluster.open([token, *self.assembler.paths], progress.note)
             if config.compute:
                 preflight(assemblies, store, cluster, config.budget)
-            progress.spent = lambda: self.budget.spent
+            self.clock.count_gpus = lambda: gpus_held(cluster, self.assembler.models.values())
+            self.clock.recount()
+            progress.spent, progress.gpu_hours = lambda: self.budget.spent, self.clock.used
             self._to_the_end.enter_context(progress.reporting(self.out / "logs"))
             store.job["gpus"] = cluster.gpus
-            self.runtime = Runtime(Engine(store, cluster, progress, config.max_gaps, self.budget, self.stop))
+            self.runtime = Runtime(
+                Engine(store, cluster, progress, config.max_gaps, self.budget, self.stop), self.clock
+            )
             self._changes = self.job.changes_in(self.provenance())
             for change in self._changes:
                 progress.note(change)
@@ -144,8 +151,14 @@ class OpenJob:
             await run_studies("before")
             taking = snapshots(self.job, assemblies, self.out, self.provenance, self.progress)
             with taking if self.takes_snapshots else nullcontext():
-                samples = [sample for each in await run_studies("instead") for sample in each.samples]
+                instead = await run_studies("instead")
+                samples = [sample for each in instead for sample in each.samples]
                 samples = samples or await self.runtime.evaluate([each.system for each in assemblies])
+            for found in instead:
+                if found.drawn:
+                    assemblies = [self.assembler.narrowed(each, found.drawn) for each in assemblies]
+                for each in assemblies:
+                    each.notes += found.notes
             results = to_results(assemblies, samples, self.out)
             await run_studies("after", results)
         return results, findings
@@ -180,6 +193,8 @@ class OpenJob:
         check_replaceable(self.out, self.config, summary)
         finished = {**(provenance or self.provenance()), "finished": now()}
         controls = [row for each in findings.values() for row in each.controls]
+        if drawn := [id for each in findings.values() for id in each.drawn]:
+            settings = {**settings, "drawn": drawn}
         run = write_run(self.out, results, summary, settings, finished, self._figure, controls)
         discard_snapshot(self.out)
         self.logbook.log(run)
@@ -221,6 +236,12 @@ def cluster_for(config: JobSettings, out: Path) -> Cluster:
     if isinstance(settings, AttachedSettings):
         return Attached(settings, logs, Code(out).freeze)
     return (RayCluster if settings.placement == "ray" else Cluster)(settings, logs)
+
+
+def gpus_held(cluster: Cluster, models: Iterable[Model]) -> int:
+    """A Slurm job's are all held, used or not. Without GPUs, each worker counts as one."""
+    allotted = sum(len(each.gpus) for each in cluster.machines()) if isinstance(cluster, Allocation) else 0
+    return max(1, allotted, *(cluster.replicas(model) * model.gpus for model in models))
 
 
 @contextmanager

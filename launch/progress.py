@@ -80,6 +80,7 @@ class Display:
         self._console = console
         self._bars = bars
         self.spent: Callable[[], float] = lambda: 0
+        self.gpu_hours: Callable[[], float] = lambda: 0
         self.follow: Callable[[Sequence[Sample]], None] = lambda _: None
         self._meters: list[Meter] = []
         self._notes: deque[str] = deque(maxlen=MOST_REASONS)
@@ -127,6 +128,7 @@ class Display:
         stages = [{"title": m.title, "state": str(m), "gaps": dict(m.gaps.most_common(MOST_REASONS))} for m in meters]
         status = {"state": state, "time": time.time(), "host": socket.gethostname(), "stages": stages}
         status |= {"seconds_left": seconds_left(meters), "notes": list(self._notes.copy()), "spent_usd": self.spent()}
+        status |= {"gpu_hours": self.gpu_hours()}
         with suppress(RunError):
             publish(logs / STATUS_FILE, json.dumps(status, indent=1).encode())
 

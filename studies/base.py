@@ -17,6 +17,8 @@ class Findings:
     data: Any = None  # as JSON; it goes in summary.json, under `studies` and the study's name
     warnings: Sequence[str] = ()
     samples: Sequence[Sample] = ()  # of a study that takes the place of the job's own pass
+    drawn: Sequence[str] = ()  # the ids of the only items that those are of, where it stopped early
+    notes: Sequence[str] = ()  # of such a study; they stay with each system, in any report that has it
     record: dict[str, Any] = field(default_factory=dict)  # the keys of summary.json that built-in studies have
     controls: Sequence[Score] = ()  # the rows of audit.jsonl
 

@@ -48,13 +48,13 @@ def queued(out: Path) -> list[str]:
     return [line for answer in answers for line in answer.stdout.splitlines()]
 
 
-def spent_before(out: Path) -> float:
-    """What the earlier turns of a requeued job have spent, since its budget is for all of them."""
+def spent_before(out: Path, of: str = "spent_usd") -> float:
+    """What the earlier turns of a requeued job have spent, since its budget and its hours are for all of them."""
     restarts = int(os.environ.get("SLURM_RESTART_COUNT", 0))
     path = out / "logs" / STATUS_FILE
     if restarts and path.exists():
         with reading(path, "It said what the job has spent. Delete it, and the budget starts anew.") as status:
-            return float(status["spent_usd"])
+            return float(({"gpu_hours": 0} | status)[of])  # an earlier release counted no hours
     return 0
 
 

@@ -21,6 +21,7 @@ main keys (a comma list sweeps a key):
   track=tensorboard|wandb|mlflow  where scores are logged
   generation.step_cache      the share of steps to skip, which is faster and changes the clips
   race=true                  drop the points of a sweep as they are clearly beaten
+  margin=X, gpu_hours=H      stop on a random sample, once the 95% interval is within X or the hours are used
   rewriter                   a language model that rewrites each prompt first, or null
   tools=none|search|code|both  what the model may call; attributor=MODEL explains what they changed
   metrics=all|FILE.py:NAME   VBench's metrics, or your own function of a clip

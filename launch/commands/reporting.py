@@ -138,6 +138,8 @@ def summarised(opened: Opened, names: Mapping[str, str]) -> tuple[list[Result], 
     ]
     if any(names.get(result.name) != result.name for result in opened.results):
         facts.race = None  # its story is of all the systems, by their own names
+    if len(opened.runs) > 1:
+        facts.studies.pop("stopping", None)  # it is of one run; each system keeps its note
     if left_out := [result.name for result in opened.results if result.name not in names]:
         facts.warnings.append(f"Left out of this report, and of its ranks and tests: {', '.join(left_out)}.")
     return results, with_absent_sections(summarise(results, facts), opened.runs)

@@ -12,6 +12,7 @@ import yaml
 
 from aliquot.analysis.runs.summary import FORMAT
 from aliquot.launch.assemble import Assembly
+from aliquot.launch.picking import as_text
 from aliquot.launch.settings.arguments import parse_arguments
 from aliquot.launch.settings.layers import assign, has, leaves
 from aliquot.launch.settings.plugins import load_plugins
@@ -26,11 +27,12 @@ from aliquot.runner.registry import is_built_in
 # Where and how a run is done, and not what is run.
 MAY_CHANGE = re.compile(
     r"store|out|limit|sample|shard|budget|max_gaps|trial|compute|metrics|measured|cluster(\..+)?"
-    r"|items|redo|track|tracking\..+"
+    r"|items|redo|margin|gpu_hours|track|tracking\..+"
     r"|\w+\.(serving\..+|footprint|path|weights|url|lora|lora_2)"
 )
 # The parts of a checkpoint that a warning names, where they differ from the earlier run's.
 NAMED = {"weights", "lora", "lora_2", "command", "pipeline", "scorer", "adapter_version", "precision", "quantization"}
+SAMPLING = {"margin", "gpu_hours"}
 UNREAD: Any = None
 
 
@@ -85,6 +87,9 @@ def describe(
         if unknown := [name for name in chosen if name not in trees]:
             raise InputError(f"{path} has no system '{unknown[0]}'. {did_you_mean(unknown[0], trees)}")
         trees = {name: tree | {"race": False} for name, tree in trees.items() if name in chosen}
+    given = {setting.partition("=")[0] for setting in settings}
+    if (system is not None or "redo" in given) and not given & SAMPLING:
+        trees = {name: on_its_sample(tree, saved.get("drawn")) for name, tree in trees.items()}
     for key, value in changes(settings, config_dir, arguments):
         concerned = [tree for tree in trees.values() if has(tree, key)] or list(trees.values())
         # One value for all would leave their names on results that are no longer theirs.
@@ -96,6 +101,12 @@ def describe(
                 tree |= Presets(config_dir).with_scorers(tree, value)
     points = [Point.from_labels(validate(tree, Config), labels[name]) for name, tree in trees.items()]
     return Job(points, merged(arguments, settings), *provenance_beside(path), plugins=named)
+
+
+def on_its_sample(tree: dict[str, Any], drawn: Sequence[str] | None) -> dict[str, Any]:
+    """With other systems or other answers, a run that may stop early would stop elsewhere."""
+    items = {"items": as_text(drawn), "sample": None, "limit": None} if drawn else {}
+    return tree | dict.fromkeys(SAMPLING) | items
 
 
 def provenance_beside(config: Path) -> tuple[Mapping[str, Any] | None, str | None]:

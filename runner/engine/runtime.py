@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
 from aliquot.runner.engine import Engine, running
+from aliquot.runner.engine.hours import GpuClock
 from aliquot.runner.evaluate import evaluate
 from aliquot.runner.replies.doubts import as_warnings
 from aliquot.runner.systems import Sample, System
@@ -12,8 +13,9 @@ from aliquot.runner.types import Model
 
 
 class Runtime:
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, clock: GpuClock | None = None) -> None:
         self.engine = engine
+        self.clock = clock or GpuClock()
         self.store = engine.store
         self.cluster = engine.cluster
         self.progress = engine.progress
