@@ -68,7 +68,7 @@ def text_values(key: str, text: str) -> list[Any]:
         return [quoted[1:-1] for quoted in re.findall(r""""[^"]*"|'[^']*'""", text)]
     # A comma before a space is prose, and one in the name of an existing file is part of the name.
     whole = (
-        key in ("store", "out", "metrics", "measured", "search.exclude", "items", "track")
+        key in ("store", "out", "metrics", "measured", "search.exclude", "items", "redo", "track")
         or key.startswith(("cluster.", "tracking."))
         or (", " in text and key not in groups())
         or exists(text)
