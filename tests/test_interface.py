@@ -62,7 +62,8 @@ def test_functions_results_and_keys():
     for name, parameters in FUNCTIONS.items():
         found, pinned = inspect.signature(getattr(aliquot, name)).parameters, parameters.split()
         assert list(found)[: len(pinned)] == pinned
-        assert all(found[later].default is not inspect.Parameter.empty for later in list(found)[len(pinned) :])
+        later = [each for each in list(found.values())[len(pinned) :] if each.kind is not each.VAR_KEYWORD]
+        assert all(each.default is not each.empty for each in later)
     for kind, fields in RESULTS.items():
         assert set(fields.split()) <= kind.__annotations__.keys()
     assert all(full_key(key).endswith(key) for key in KEYS.split())

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import yaml
 from pydantic_core import from_json, to_json
@@ -22,6 +22,9 @@ from aliquot.runner.names import file_stem, video_stem
 from aliquot.runner.store import publish
 from aliquot.runner.systems import Sample
 from aliquot.runner.types import Dataset, Score
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 ROLES = ("answering", "judging")
 RATING = ("system", "item", "attempt", "criterion", "rater", "value")
@@ -80,6 +83,38 @@ class Run:
         """The rows of `items`, `answers` or `scores`."""
         with (self.folder / f"{name}.jsonl").open("rb") as file, whole(self.folder, f"{name}.jsonl"):
             yield from map(from_json, file)
+
+    @property
+    def scores(self) -> "DataFrame":
+        """A row for each system, item, attempt, criterion and round. A gap's value is NaN."""
+        return self._table("scores").astype({"value": float})
+
+    @property
+    def answers(self) -> "DataFrame":
+        return self._table("answers")
+
+    @property
+    def items(self) -> "DataFrame":
+        """With the prompt as a column of its own."""
+        table = self._table("items")
+        table.insert(1, "prompt", [inputs["prompt"] for inputs in table["inputs"]])
+        return table
+
+    @property
+    def leaderboard(self) -> "DataFrame":
+        """A row for each system, as in the exported leaderboard.csv."""
+        from pandas import DataFrame
+
+        from aliquot.analysis.reports.exports import leaderboard
+
+        return DataFrame(leaderboard(self.summary)).astype({"score": float})
+
+    def _table(self, name: str) -> "DataFrame":
+        from pandas import DataFrame
+
+        table = DataFrame(self.rows(name))
+        self.check_current()
+        return table
 
     def config(self) -> Any:
         with whole(self.folder, "config.yaml"):

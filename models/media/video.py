@@ -72,6 +72,26 @@ def encode(frames: Pixels, fps: float, crf: int, sound: Sound | None = None) -> 
     return file.getvalue()
 
 
+def uncompressed(frames: Pixels, fps: float) -> bytes:
+    """A file that holds these very pixels, with the times that `encode` gives. Making it takes only a copy."""
+    _, height, width, _ = frames.shape
+    layout = "rgb24"
+    if width % 2:  # FFmpeg pads rows of an odd number of bytes, and then misreads them
+        frames, layout = np.insert(frames, 0, 255, axis=3), "argb"
+    rate = Fraction(fps).limit_denominator(1001)
+    file = io.BytesIO()
+    with av.open(file, "w", format="mov", options={"fflags": "+bitexact"}) as container:
+        stream = container.add_stream("rawvideo", rate=rate)
+        assert isinstance(stream, av.VideoStream)
+        stream.height, stream.width, stream.pix_fmt = height, width, layout
+        for number, pixels in enumerate(frames):
+            packet = av.Packet(pixels.tobytes())
+            packet.stream, packet.time_base, packet.is_keyframe = stream, 1 / rate, True
+            packet.pts, packet.dts, packet.duration = number, number, 1
+            container.mux(packet)
+    return file.getvalue()
+
+
 def check_encoder() -> None:
     if "libx264" not in av.codecs_available:
         raise RunError(

@@ -80,6 +80,9 @@ class Cluster:
             )
         model.check(self.device)
 
+    def keep_together(self, models: Sequence[Model]) -> None:
+        """Makes room for all of them at once, or raises InputError. In one process they share its GPUs."""
+
     def machines(self) -> list[Machine]:
         """Those that replicas will run on, as far as they are known, each with the GPUs that this job may use."""
         return [Machine(allowed_gpus()[: len(self.gpus)], host_memory_gb())]

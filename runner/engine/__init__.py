@@ -104,6 +104,8 @@ class Engine:
             elif isinstance(gap, Withheld):
                 if isinstance(gap.cause, UsersFault):
                     self.blame_the_user(gap.cause, tally)
+                elif gap.cause:
+                    self.stop.request(gap.cause)
             elif not isinstance(gap, TooLong):
                 length, subjects = streak.add(position, tally.subject)
                 if length >= self._max_gaps and subjects >= min(STREAK_SUBJECTS, self._max_gaps):

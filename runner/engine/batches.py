@@ -74,7 +74,7 @@ async def run(batch: Batch[S], engine: Engine, advance: Advance) -> None:
     async with asyncio.TaskGroup() as group:
         while pending:  # nodes may join
             width = 2 * engine.cluster.replicas(model) * model.concurrency if model else WIDTH_WITHOUT_A_MODEL
-            workers += [group.create_task(worker()) for _ in range(width - len(workers))]
+            workers += [group.create_task(worker()) for _ in range(min(width, len(batch.samples)) - len(workers))]
             await asyncio.wait(workers[:1], timeout=GROWTH_SECONDS)
         if batch.following and batch.following.gpu_model:
             engine.expect(batch.following.gpu_model, len(batch.following.samples))

@@ -20,6 +20,7 @@ BACKOFF_SECONDS = 1.0
 LONGEST_BACKOFF = 120.0
 LONGEST_PAUSE = 900.0
 REMINDER_SECONDS = 60
+LOADING_SECONDS = 0.01  # between looks at whether the replicas are ready
 MORE_IF_RATE_LIMITED = 5  # tries, so that the backoff outlasts a quota of a minute
 STRIKES = 2  # failures of a GPU, with a new replica but no reply between them, after which it is set aside
 STOPPING = "the run is stopping"
@@ -75,6 +76,13 @@ class Pool:
             self._unanswered -= 1
             if not self._unanswered:
                 self._all_answered.set()
+
+    async def fill(self) -> None:
+        """Loads every replica now, and not as work turns up."""
+        for _ in range(self._cluster.replicas(self.model)):
+            self._drivers.append(self._tasks.create_task(self._drive(at_once=True)))
+        while len(self.loads) < len(self._drivers):
+            await asyncio.sleep(LOADING_SECONDS)
 
     def look_ahead(self, upcoming: Upcoming) -> None:
         self._upcoming, self._expected = upcoming, None
@@ -142,13 +150,14 @@ class Pool:
         self._arrival.set_result(None)
         self._arrival = asyncio.Future()
 
-    async def _drive(self) -> None:
+    async def _drive(self, at_once: bool = False) -> None:
         if self._gpus_free:
             await asyncio.shield(self._gpus_free)
         strikes = 0
         while True:
-            while not self._waiting:
+            while not (at_once or self._waiting):
                 await asyncio.wait([self._arrival])
+            at_once = False
             if (replica := await self._load()) is None:
                 self._drivers = [driver for driver in self._drivers if driver is not asyncio.current_task()]
                 self._wake()
@@ -246,6 +255,8 @@ class Pool:
                     queued = self._next(claimed, running)
                     if queued is None:
                         break
+                    if queued.outcome.cancelled():
+                        continue
                     task = asyncio.create_task(self._send(replica, queued.request))
                     running[task] = queued
                     self._budget.in_flight.watch(self.model, task)
@@ -335,8 +346,9 @@ class Pool:
         return f"no reply within {self.model.timeout:g} s (serving.timeout)"
 
     def _stop(self, error: RunError) -> Withheld:
-        if self._stop_signal.error is None:
-            self._stop_signal.request(error)
+        was_going = self._stop_signal.error is None
+        self._stop_signal.request(error)
+        if was_going and self._stop_signal.error:
             self._progress.note(f"{self.model.name} failed. Stopping once the calls in flight are stored.")
         withheld = Withheld(STOPPING)
         withheld.cause = error

@@ -103,7 +103,10 @@ def parse_line(line: bytes) -> tuple[str, int, bytes] | None:
 
 class Store:
     def __init__(self, root: Path, job: Mapping[str, Any], writable: bool = True) -> None:
-        """`job` describes this process, and heads each log that it writes."""
+        """`job` describes this process, and heads each log that it writes.
+
+        Unless it is `writable`, new replies are kept in memory alone.
+        """
         self.root = root.resolve()
         self.job = {"id": f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(4)}", **job}
         self.writable = writable
@@ -271,7 +274,7 @@ class CallLog:
 
     def add(self, key: str, reply: Reply) -> Reply:
         reply = self._store.keep_media_of(reply)
-        if self._file is None:
+        if self._file is None and self._store.writable:
             self._describe()
             self._append("job", self._store.job)
         entry = self._append(key, reply.model_dump(exclude_none=True))
@@ -301,6 +304,8 @@ class CallLog:
 
     def _append(self, key: str, value: Any) -> tuple[int, bytes]:
         now, text = time.time_ns(), json.dumps(value).encode()
+        if not self._store.writable:
+            return now, text
         line = as_line(key, now, text)
         with writing(self._path):
             self._file = self._file or self._path.open("xb+", buffering=0)

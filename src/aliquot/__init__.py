@@ -1,8 +1,8 @@
 """Aliquot: a GPU batch runner for science benchmarks."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from aliquot import _released
 from aliquot.runner.errors import InputError, RunError
@@ -10,12 +10,29 @@ from aliquot.runner.errors import InputError, RunError
 if TYPE_CHECKING:
     from aliquot.analysis.runs.run_folder import Run
     from aliquot.launch.commands.agree import TableAgreement
+    from aliquot.launch.commands.compare import Comparison
     from aliquot.launch.commands.curated import Curated
     from aliquot.launch.commands.submit import Submission
     from aliquot.launch.planning.plan import Plan
+    from aliquot.launch.scoring.scorer import Scorer
     from aliquot.launch.settings.repeat import Job
 
-__all__ = ["InputError", "RunError", "agree", "audit", "curate", "demo", "plan", "report", "run", "submit"]
+__all__ = [
+    "InputError",
+    "RunError",
+    "Scorer",
+    "agree",
+    "audit",
+    "compare",
+    "curate",
+    "demo",
+    "plan",
+    "redo",
+    "report",
+    "run",
+    "submit",
+    "watch",
+]
 
 Plugins = str | Path | Sequence[str | Path]  # as for --plugin
 
@@ -23,12 +40,16 @@ _released.install()
 
 
 def run(
-    *settings: str, config_dir: str | Path | None = None, config: str | Path | None = None, plugins: Plugins = ()
+    *settings: str,
+    config_dir: str | Path | None = None,
+    config: str | Path | None = None,
+    plugins: Plugins = (),
+    **keywords: Any,
 ) -> "Run":
-    """`aliquot run`, with the same KEY=VALUE settings. Returns the run's `folder` and `summary`."""
+    """`aliquot run`, with the same settings, as KEY=VALUE texts or as keywords."""
     from aliquot.launch.job import run_job
 
-    return run_job(_described(settings, plugins, config_dir, config))
+    return run_job(_described(settings, keywords, plugins, config_dir, config))
 
 
 def plan(
@@ -37,11 +58,12 @@ def plan(
     config: str | Path | None = None,
     gpu: str | None = None,
     plugins: Plugins = (),
+    **keywords: Any,
 ) -> "Plan":
     """`aliquot plan`. With `gpu`, each of the `models` says whether it `fits`."""
     from aliquot.launch.planning.plan import plan_points
 
-    return plan_points(_described(settings, plugins, config_dir, config).points, gpu)
+    return plan_points(_described(settings, keywords, plugins, config_dir, config).points, gpu)
 
 
 def submit(
@@ -50,11 +72,12 @@ def submit(
     config: str | Path | None = None,
     dry_run: bool = False,
     plugins: Plugins = (),
+    **keywords: Any,
 ) -> "Submission":
     """`aliquot submit`. Returns the run's `folder`, the job `ids` and the `scripts`."""
     from aliquot.launch.commands.submit import submit
 
-    return submit(_described(settings, plugins, config_dir, config), dry_run)
+    return submit(_described(settings, keywords, plugins, config_dir, config), dry_run)
 
 
 def audit(
@@ -63,21 +86,70 @@ def audit(
     config: str | Path | None = None,
     answers: int = 100,
     plugins: Plugins = (),
+    **keywords: Any,
 ) -> "Run":
     """`aliquot audit`. The findings are in the run's `summary.audits`."""
     from aliquot.launch.job import run_job
 
-    return run_job(_described(settings, plugins, config_dir, config), answers)
+    return run_job(_described(settings, keywords, plugins, config_dir, config), answers)
+
+
+def watch(
+    glob: str | Path,
+    *settings: str,
+    until_idle: float | None = None,
+    config_dir: str | Path | None = None,
+    plugins: Plugins = (),
+    **keywords: Any,
+) -> "Run | None":
+    """`aliquot watch`. Returns None if no checkpoint came."""
+    from aliquot.launch.watching.watch import watch
+
+    arguments = _arguments(settings, keywords, plugins)
+    return watch(str(glob), arguments, until_idle, Path(config_dir) if config_dir else None, _listed(plugins))
+
+
+def redo(folder: str | Path, items: str | Sequence[str | int]) -> "Run":
+    """`aliquot redo`, for one id or a list of them."""
+    from aliquot.launch.commands.redo import redo
+
+    return redo(Path(folder), _names(items))
+
+
+def compare(
+    new: str | Path,
+    base: str | Path,
+    fail_if_worse: float | None = None,
+    new_system: str | None = None,
+    base_system: str | None = None,
+) -> "Comparison":
+    """`aliquot compare`. A regression is returned, and not raised."""
+    from aliquot.launch.commands.compare import compare
+
+    return compare(Path(new), Path(base), fail_if_worse, new_system, base_system)
 
 
 def report(
-    *folders: str | Path, out: str | Path | None = None, export: Sequence[str] = (), plugins: Plugins = ()
+    *folders: str | Path,
+    out: str | Path | None = None,
+    export: Sequence[str] = (),
+    plugins: Plugins = (),
+    leave_out: str | Sequence[str] = (),
+    rename: Mapping[str, str] | None = None,
 ) -> "Run":
-    """`aliquot report`."""
+    """`aliquot report`. `rename` maps systems' names to new ones."""
     from aliquot.launch.commands.reporting import report
 
     formats = export.split(",") if export and isinstance(export, str) else export
-    return report([*map(Path, folders)], Path(out) if out else None, None, formats, _listed(plugins))
+    return report(
+        [*map(Path, folders)],
+        Path(out) if out else None,
+        None,
+        formats,
+        _listed(plugins),
+        leave_out=_names(leave_out),
+        rename=dict(rename or {}),
+    )
 
 
 def agree(table: str | Path, reference: Sequence[str], candidate: str, cluster: str | None = None) -> "TableAgreement":
@@ -87,24 +159,44 @@ def agree(table: str | Path, reference: Sequence[str], candidate: str, cluster: 
     return agree(Path(table), [reference] if isinstance(reference, str) else reference, candidate, cluster)
 
 
-def curate(*settings: str, config_dir: str | Path | None = None, plugins: Plugins = ()) -> "Curated":
+def curate(*settings: str, config_dir: str | Path | None = None, plugins: Plugins = (), **keywords: Any) -> "Curated":
     """`aliquot curate`. Returns the `folder` and its `candidates`."""
     from aliquot.launch.commands.curating import curate
 
-    return curate(settings, Path(config_dir) if config_dir else None, _listed(plugins))
+    return curate(_arguments(settings, keywords, plugins), Path(config_dir) if config_dir else None, _listed(plugins))
 
 
-def demo(*settings: str) -> "Run":
+def demo(*settings: str, **keywords: Any) -> "Run":
     """`aliquot demo`."""
-    return run("experiment=demo", *settings)
+    return run("experiment=demo", *settings, **keywords)
 
 
-def _described(settings: tuple[str, ...], plugins: Plugins, *paths: str | Path | None) -> "Job":
+def __getattr__(name: str) -> "type[Scorer]":
+    if name != "Scorer":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from aliquot.launch.scoring.scorer import Scorer
+
+    return Scorer
+
+
+def _described(
+    settings: Sequence[str], keywords: Mapping[str, Any], plugins: Plugins, *paths: str | Path | None
+) -> "Job":
     from aliquot.launch.settings.repeat import describe
 
     config_dir, config = (Path(path) if path else None for path in paths)
-    return describe(settings, config_dir, config, plugins=_listed(plugins))
+    return describe(_arguments(settings, keywords, plugins), config_dir, config, plugins=_listed(plugins))
+
+
+def _arguments(settings: Sequence[str], keywords: Mapping[str, Any], plugins: Plugins) -> list[str]:
+    from aliquot.launch.settings.keywords import as_arguments
+
+    return as_arguments(settings, keywords, _listed(plugins))
 
 
 def _listed(plugins: Plugins) -> Sequence[str | Path]:
     return [plugins] if isinstance(plugins, str | Path) else plugins
+
+
+def _names(given: str | Sequence[str | int]) -> list[str]:
+    return [given] if isinstance(given, str) else [*map(str, given)]

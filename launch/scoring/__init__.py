@@ -1,0 +1,1 @@
+"""Scores for clips as they come: `aliquot.Scorer` and `aliquot serve`."""
