@@ -10,7 +10,7 @@ from aliquot.models.generators.presets import VideoPreset, as_generator
 from aliquot.models.media.files import Blobs
 from aliquot.models.preset import Preset
 from aliquot.runner.systems import Stage, System
-from aliquot.runner.types import Answer, Criterion, Dataset, Item
+from aliquot.runner.types import Answer, Criterion, Dataset, Item, Model
 
 
 class Services(Protocol):
@@ -28,6 +28,9 @@ class Services(Protocol):
 
     def record_file(self, path: Path) -> str:
         """Names it in the run's provenance, and returns its digest."""
+
+    def model(self, name: str, preset: Preset) -> Model | None:
+        """The preset's model, pinned once for the job and not loaded."""
 
 
 @dataclass(kw_only=True)

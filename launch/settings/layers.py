@@ -62,7 +62,7 @@ def departures(used: Mapping[str, Any], makers: Mapping[str, Any]) -> dict[str, 
     """Each setting of a generator that is not its makers', with their value."""
     if "generation" not in makers:
         return {}
-    ignored = VideoPreset.UNHASHED | {"resolution", "revision", "crf", "checkpoint_facts"}
+    ignored = VideoPreset.UNHASHED | {"url", "engine", "resolution", "revision", "crf", "checkpoint_facts"}
     ours, theirs = (dict(leaves({k: v for k, v in tree.items() if k not in ignored})) for tree in (used, makers))
     size, usual, native = (
         "{}x{}".format(*(source.get(side) for side in SIZE))

@@ -16,6 +16,7 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from aliquot.launch.settings.plugins import preset_folders
+from aliquot.models.generators.served.likeness import settings_like
 from aliquot.runner.errors import InputError, did_you_mean
 from aliquot.runner.parts import optional_roles
 
@@ -71,6 +72,14 @@ class Presets:
             return tree
         protocol = self.compose({PROTOCOLS: name})[PROTOCOLS]
         return tree | {"judge": OmegaConf.to_container(OmegaConf.merge(tree["judge"], protocol))}
+
+    def with_likeness(self, tree: dict[str, Any], name: Any) -> dict[str, Any]:
+        """`model.like=NAME` brings a preset's weights and settings to a video server."""
+        if tree["model"].get("like"):
+            raise InputError("A preset cannot have `like`. Give model.like on the command line, or in an experiment.")
+        if name is None or "like" not in tree["model"]:
+            return tree
+        return tree | {"model": tree["model"] | settings_like(name, self.compose({"model": name})["model"])}
 
     def every_model(self) -> dict[str, dict[str, Any]]:
         self.read(("model", name) for name in self.names("model"))

@@ -138,8 +138,9 @@ class Sweep:
         """`chosen` names a preset for each group, and `given` has the other keys."""
         tree = self._presets.with_scorers(self._compose(*chosen.items()), given.get("metrics"))
         tree = self._presets.with_protocol(tree, given.get("judge.protocol"))
+        tree = self._presets.with_likeness(tree, given.get("model.like"))
         given = {key: value for key, value in given.items() if self._applies(key, tree)}
-        resolved = resolve(tree, chosen["model"], given)
+        resolved = resolve(tree, tree["model"].get("like") or chosen["model"], given)
         config = validate(resolved, Config)
         if unknown := sorted(config.benchmark.settings_for.keys() - self._models):
             advice = did_you_mean(unknown[0], self._models)
@@ -166,6 +167,8 @@ class Sweep:
         """The built-in preset that a generator's builds on."""
         if "generation" not in saved:
             return {}
+        if saved.get("like"):
+            return dict(saved)
         makers: dict[str, Any] = self._compose(("model", self._presets.origin(name)))["model"]
         if saved.get("resolution") == "native" and size_at("480p", saved) != size_at("480p", makers):
             raise InputError(f"The preset {name} sets both a size and resolution: native. Remove one.")

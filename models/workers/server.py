@@ -52,3 +52,11 @@ def free_port() -> int:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return int(probe.getsockname()[1])
+
+
+def free_ports(count: int, but: int) -> list[int]:
+    """Different from each other, and from `but`."""
+    ports: set[int] = set()
+    while len(ports) < count:
+        ports |= {free_port()} - {but}
+    return sorted(ports)
