@@ -61,7 +61,7 @@ def insert(folder: Path, new: dict[int, bytes]) -> None:
 
 def steps_in(data: bytes) -> dict[int, bytes]:
     """Whole records, since TensorBoard's own reader works out checksums in Python, at seconds for each clip."""
-    from tensorboard.compat.proto.event_pb2 import Event
+    from tensorboard.compat.proto.event_pb2 import Event  # type: ignore[import-untyped]
 
     steps: dict[int, bytes] = defaultdict(bytes)
     start = 0
@@ -91,7 +91,7 @@ def values_of(point: CurvePoint) -> Iterator[dict[str, Any]]:
 
 def record(**fields: Any) -> bytes:
     from tensorboard.compat.proto.event_pb2 import Event
-    from tensorboard.summary.writer.record_writer import RecordWriter
+    from tensorboard.summary.writer.record_writer import RecordWriter  # type: ignore[import-untyped]
 
     RecordWriter(file := io.BytesIO()).write(Event(wall_time=time.time(), **fields).SerializeToString())
     return file.getvalue()

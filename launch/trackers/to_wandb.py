@@ -5,7 +5,7 @@ import tempfile
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from aliquot.launch.trackers.base import CurvePoint, ShownClip, Tracker
 from aliquot.launch.trackers.settings import Tracking
@@ -85,4 +85,4 @@ def video_of(clip: ShownClip, scratch: Path) -> Any:
         if not (gif := clip.as_gif()):
             return None
         (path := scratch / f"{clip.digest}.gif").write_bytes(gif)
-    return wandb.Video(str(path), caption=clip.prompt, format=path.suffix[1:])
+    return wandb.Video(str(path), caption=clip.prompt, format=cast(Any, path.suffix[1:]))
