@@ -58,7 +58,8 @@ class Separately:
 
     @torch.inference_mode()
     def ask(self, stills: list[frames.Still], item: Item, criterion: Criterion, mode: str) -> float:
-        instruction = video_judge.YES_OR_NO if mode == "probability" else video_judge.CORRECT
+        in_json = f"{video_judge.ONLY_THE_FRAMES} {video_judge.CORRECT}"
+        instruction = video_judge.YES_OR_NO if mode == "probability" else in_json
         texts = [video_judge.context(item, show_prompt=True), video_judge.question(criterion, instruction)]
         content = [part for still in stills for part in ({"type": "text", "text": still.labels[0]}, {"type": "image"})]
         messages = [{"role": "user", "content": content + [{"type": "text", "text": text} for text in texts]}]
@@ -74,7 +75,8 @@ class Separately:
             yes, no = (chances.cpu().numpy()[words == word].sum() for word in ("yes", "no"))
             return float(yes / (yes + no))
         schema = json.dumps(verdict_schema(criterion, self.preset.reason_chars))
-        grammar = xgrammar.contrib.hf.LogitsProcessor(self.grammars.compile_json_schema(schema, any_whitespace=False))
+        compiled = self.grammars.compile_json_schema(schema, any_whitespace=False, separators=(",", ":"))
+        grammar = xgrammar.contrib.hf.LogitsProcessor(compiled)
         reply = self.model.generate(
             **inputs, do_sample=False, max_new_tokens=self.preset.sampling.max_tokens, logits_processor=[grammar]
         )[0, inputs["input_ids"].shape[1] :]

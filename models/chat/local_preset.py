@@ -23,6 +23,9 @@ from aliquot.runner.calls import Settings
 from aliquot.runner.registry import register
 from aliquot.runner.types import Device, Model
 
+# In process, only one clip's questions run at once. Further requests would wait there, and not for a free replica.
+MOST_IN_PROCESS = 16
+
 
 class ChatServing(Serving):
     gpus: PositiveInt
@@ -98,8 +101,8 @@ class LocalChatPreset(ChatPreset, WeightsPreset):
 
     def prepare(self, name: str, remember: Remember, has_calls: Callable[[str], bool] = lambda _: False) -> Model:
         # vLLM gets more than it runs at once, so that the next clips are decoded and waiting.
-        # In process, one clip's cache is held, so a clip's questions must come one after another.
-        concurrency = 2 * self.serving.concurrency if self.backend == "vllm" else 1
+        asked = self.serving.concurrency
+        concurrency = 2 * asked if self.backend == "vllm" else min(asked, MOST_IN_PROCESS)
         model = super().prepare(name, remember, has_calls)
         return replace(model, concurrency=concurrency, context=self.serving.max_model_len)
 

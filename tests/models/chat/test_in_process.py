@@ -10,20 +10,37 @@ from PIL import Image
 
 import aliquot
 from aliquot.judges.replies import read_verdict, verdict_schema
+from aliquot.models.chat.prefix import Endings
 from aliquot.runner.calls import Chat, FrameRule, Frames, Media, Message, Sampling
-from aliquot.runner.errors import Gap
+from aliquot.runner.errors import BadMedia, Gap, TooLong, Transient
 from aliquot.runner.types import Criterion, Resources
 from tests.tools import clips
-from tests.tools.jobs import config_of, write_jsonl
+from tests.tools.jobs import config_of, own_videos, write_jsonl
 
 RULE = FrameRule(per_second=2, min=2, max=2, max_side=64)
 GREEDY = Sampling(max_tokens=3, temperature=0, top_p=1)
 
 
+def as_judge(qwen):
+    return ["judge=qwen3-vl-8b", f"judge.weights={qwen}", "judge.backend=transformers", "judge.precision=float32"]
+
+
 @pytest.fixture(scope="module", params=["qwen3-vl", "smolvlm2"])
 def judge(request, tiny_qwen):
-    qwen = ["judge=qwen3-vl-8b", f"judge.weights={tiny_qwen}", "judge.backend=transformers", "judge.precision=float32"]
-    preset = config_of(*(qwen if request.param == "qwen3-vl" else [])).judge
+    return loaded(*(as_judge(tiny_qwen) if request.param == "qwen3-vl" else []))
+
+
+@pytest.fixture
+def small(tiny_qwen):
+    """It notes how many endings were in each pass."""
+    replica = loaded(*as_judge(tiny_qwen))
+    replica.passes = []
+    replica.model.register_forward_hook(lambda _, __, output: replica.passes.append(output.logits.shape[1]))
+    return replica
+
+
+def loaded(*settings):
+    preset = config_of(*settings).judge
     replica = preset.prepare("j", lambda _, look_up: look_up()).load(
         Resources("cpu", torch.get_num_threads(), Path("log"))
     )
@@ -31,10 +48,10 @@ def judge(request, tiny_qwen):
     return replica
 
 
-def about(colour, question, sampling=GREEDY, seed=0, **more):
+def about(colour, question, sampling=GREEDY, seed=0, top_logprobs=5, **more):
     clip = [Frames(video=Media.of(clips.encoded(clips.plain(colour)), ".mp4"), rule=RULE)] if colour else []
     message = Message(role="user", parts=(*clip, "\nLook closely.\n\n", question))
-    return Chat(messages=(message,), sampling=sampling, seed=seed, top_logprobs=5, **more)
+    return Chat(messages=(message,), sampling=sampling, seed=seed, top_logprobs=top_logprobs, **more)
 
 
 def plain_transformers(judge, request):
@@ -112,3 +129,111 @@ def test_questions_are_answered_with_and_without_their_figures(tiny_qwen):
     assert list(json.loads(seeing["text"], strict=False)) == ["analysis", "answer"]
     with pytest.raises(aliquot.InputError, match="cannot see images"):
         aliquot.run("benchmark=see", "model=smollm2-135m", "judge=rules")
+
+
+def written(question, colour="red", tokens=6, temperature=0, **more):
+    sampling = Sampling(max_tokens=tokens, temperature=temperature, top_p=1)
+    return about(colour, question, sampling, top_logprobs=None, **more)
+
+
+def together(replica, requests):
+    async def ask():
+        return await asyncio.gather(*map(replica.reply, requests), return_exceptions=True)
+
+    replica.passes.clear()
+    return asyncio.run(ask())
+
+
+def apart(replica, requests):
+    return [together(replica, [request])[0] for request in requests]
+
+
+def gist(replies):
+    return [(r.text, r.finish, r.usage.prompt_tokens, r.usage.completion_tokens, r.first_tokens) for r in replies]
+
+
+def test_a_reply_does_not_depend_on_its_batch_or_on_the_order(small):
+    scale, yes_no = (verdict_schema(Criterion(id="c", question="?", scale=(0, high)), 6) for high in (5, 1))
+    requests = [
+        written("Is it red?", tokens=2),
+        written("Is it red?", colour="blue"),
+        written("Grade it, and take your time.", tokens=40, temperature=1, seed=1, json_schema=scale),
+        about("red", "Yes or no?"),
+        written("Grade it, and take your time.", tokens=40, temperature=1, seed=2, json_schema=scale),
+        written("Is it so?", tokens=40, json_schema=yes_no),
+        written("Say more.", temperature=2, seed=1),
+    ]
+    expected = gist(apart(small, requests))
+    assert len({text for text, *_ in expected}) == len(requests)
+    for order in (1, -1):
+        replies = together(small, requests[::order])
+        assert gist(replies[::order]) == expected
+        assert max(small.passes) == 5
+    assert sum(not reply.usage.cached_tokens for reply in replies) <= 2  # a prefill for each clip, at most
+
+
+def test_a_request_that_fails_takes_no_other_with_it(small):
+    [cursed] = small.processor.tokenizer(" zebra", add_special_tokens=False).input_ids[-1:]
+    small.model.get_input_embeddings().weight.data[cursed] = torch.nan
+    damaged = Message(role="user", parts=(Frames(video=Media.of(b"no video", ".mp4"), rule=RULE), "Well?"))
+    good = [written(question) for question in ("One?", "Two?", "And three?")]
+    bad = [
+        written("Well?").model_copy(update={"messages": (damaged,)}),
+        written("Go on.", tokens=20_000),
+        written(f"Is {small.processor.image_token} a word?"),
+        written("Is it a zebra?"),
+    ]
+    first, *failures, second, third = together(small, [good[0], *bad, *good[1:]])
+    assert [type(failure) for failure in failures] == [BadMedia, TooLong, Gap, Gap]
+    assert "reserves" in str(failures[2]) and "NaN" in str(failures[3])
+    assert gist([first, second, third]) == gist(apart(small, good))
+    assert gist(together(small, good)) == gist([first, second, third])
+    assert (max(small.passes), small.notes) == (3, [])
+
+
+def test_batches_shrink_until_they_fit_in_memory(small):
+    requests = [written(f"Is it {number}?", temperature=1, seed=number) for number in range(8)]
+    expected, room = gist(apart(small, requests)), 3
+
+    def allocate(_, inputs):
+        if room < inputs[0].shape[1] <= len(requests) or not room:  # while decoding, with half the layers done
+            raise torch.OutOfMemoryError
+
+    small.model.model.language_model.layers[1].register_forward_pre_hook(allocate)
+    assert gist(together(small, requests)) == expected
+    assert "smaller batches" in small.notes[0]
+    together(small, requests)
+    assert max(small.passes) == 2
+    room = 0
+    assert [type(failure) for failure in together(small, requests[:2])] == [Transient] * 2
+
+
+def test_a_short_reply_does_not_wait_and_unwanted_ones_stop(small):
+    async def ask():
+        short, dropped, *long = (
+            asyncio.create_task(small.reply(written("Go on.", tokens=tokens, temperature=5)))
+            for tokens in (2, 9000, 9000, 9000)
+        )
+        await short
+        dropped.cancel()
+        async with asyncio.timeout(30):
+            while small.passes[-1] != 2:
+                await asyncio.sleep(0.001)
+        await small.close()
+        return await asyncio.gather(*long, return_exceptions=True), len(small.passes)
+
+    failures, passes = asyncio.run(ask())
+    small._compute._executor.shutdown()
+    assert list(map(str, failures)) == ["stopped"] * 2
+    assert len(small.passes) <= passes + 1
+
+
+@pytest.mark.slow
+def test_a_run_writes_the_verdicts_on_a_clip_together(tiny_qwen, monkeypatch):
+    sizes, step = [], Endings.__call__
+    monkeypatch.setattr(Endings, "__call__", lambda self, fed: sizes.append(len(fed)) or step(self, fed))
+    job = [*own_videos(["red", "blue"]), *as_judge(tiny_qwen), "judge.reason_chars=4", "judge.frames.max_side=64"]
+    rows = list(aliquot.run(*job, "rounds=3", "judge.sampling.temperature=1", "cluster=inline").rows("scores"))
+    assert {row["status"] for row in rows} == {"scored"}
+    assert max(sizes) == len(rows) / 2 > 1
+    assert sum(not row["cached_tokens"] for row in rows) == 2
