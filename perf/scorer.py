@@ -124,6 +124,7 @@ def instant(judge: Sequence[str], repeats: int) -> None:
     with aliquot.Scorer(*judge) as scorer:
         for shape in SHAPES:
             batches = [batch_of(number, shape) for number in range(repeats + 1)]
+            batches[0] = batch_of(0, SHAPES[0])  # to warm up
 
             def timed(way: Callable[..., list[float]], number: int, batches: Any = batches) -> float:
                 rewards: list[float] = []

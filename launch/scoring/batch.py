@@ -85,7 +85,7 @@ def as_video(name: str, clip: Any) -> Video:
     shape, kind = tuple(clip.shape), str(clip.dtype).removeprefix("torch.")
     if len(shape) == 4 and all(shape):
         if kind == "uint8" and shape[3] == 3:
-            return np.asarray(clip.cpu() if is_tensor else clip)
+            return np.ascontiguousarray(clip.cpu().numpy() if is_tensor else clip)
         if "float" in kind and shape[1] == 3:
             return from_floats(name, clip.detach().float() if is_tensor else clip.astype(np.float32, copy=False))
     raise InputError(f"{name} is {kind} of shape {shape}. {LAYOUTS}")
@@ -103,5 +103,5 @@ def from_floats(name: str, clip: Any) -> NDArray[np.uint8]:
         )
     levels = (clip * 255).round()
     if isinstance(levels, np.ndarray):
-        return levels.astype(np.uint8).transpose(0, 2, 3, 1)
-    return np.asarray(levels.byte().permute(0, 2, 3, 1).contiguous().cpu())
+        return levels.transpose(0, 2, 3, 1).astype(np.uint8, order="C")
+    return np.asarray(levels.byte().permute(0, 2, 3, 1).contiguous().cpu().numpy())

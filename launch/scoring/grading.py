@@ -18,21 +18,19 @@ from aliquot.launch.assemble import Assembler, Assembly
 from aliquot.launch.job import cluster_for
 from aliquot.launch.planning.plan import preflight
 from aliquot.launch.scoring.base import LOG, Grade, Graded, Wanted
-from aliquot.launch.scoring.batch import Batch, Video, VideoFile
+from aliquot.launch.scoring.batch import Batch
+from aliquot.launch.scoring.clips import Clips
 from aliquot.launch.scoring.items import Items
 from aliquot.launch.scoring.keeper import Keeper
 from aliquot.launch.scoring.settings import STAND_IN, point_of
-from aliquot.models.media.inspector import inspect_video
-from aliquot.models.media.video import uncompressed
-from aliquot.runner.calls import Clip, Media
 from aliquot.runner.engine.dry_run import Silent
 from aliquot.runner.engine.limits import Budget
 from aliquot.runner.engine.resident import Resident
 from aliquot.runner.engine.runtime import Runtime
 from aliquot.runner.errors import InputError, RunError
 from aliquot.runner.store import Store
-from aliquot.runner.systems import Sample, System
-from aliquot.runner.types import TOTAL, Answer, Ask, Dataset, Model, Score, Task
+from aliquot.runner.systems import NOT_YET, Sample, System
+from aliquot.runner.types import TOTAL, Dataset, Model, Score
 
 SHARING = (
     "A Scorer keeps {} loaded together, and with cluster=inline they share a GPU. If they do not fit, lower "
@@ -45,14 +43,6 @@ class Logged(Silent):
         LOG.info("%s", text)
 
     loaded = note
-
-
-class Held(Media):
-    """Bytes that never reach a disk, and so need no check each time that they are read."""
-
-    def read(self) -> bytes:
-        assert isinstance(self.source, bytes)
-        return self.source
 
 
 class Grading:
@@ -86,25 +76,23 @@ class Grading:
                     f"{headline.description} is a figure for a whole set of clips, and no single clip has one. "
                     "Use score(), and combine its rows as you see fit."
                 )
-        systems = [
-            self._system_for(number, dataset, video, batch.fps)
-            for number, (dataset, video) in enumerate(zip(datasets, batch.videos, strict=True))
-        ]
-        return self.keeper.submit(partial(self._grade, systems, datasets))
+        return self.keeper.submit(partial(self._grade, batch, datasets))
 
-    def _system_for(self, number: int, dataset: Dataset, video: Video, fps: float | None) -> System:
-        async def answer(task: Task, ask: Ask) -> Answer:
-            return Answer.of_clip(await asyncio.to_thread(as_clip, video, fps))
-
-        items = [item.model_copy(update={"attempts": None}) for item in dataset.items]
-        return replace(self._system, name=f"clip {number}", items=items, attempts=1, answer=answer)
-
-    async def _grade(self, systems: Sequence[System], datasets: Sequence[Dataset], runtime: Runtime) -> list[Graded]:
-        samples = await runtime.evaluate(systems)
+    async def _grade(self, batch: Batch, datasets: Sequence[Dataset], runtime: Runtime) -> list[Graded]:
+        with closing(Clips(batch)) as clips:
+            systems = [self._system_for(number, dataset, clips) for number, dataset in enumerate(datasets)]
+            samples = await runtime.evaluate(systems)
+        for sample in samples:
+            sample.answer = NOT_YET  # which lets go of a file's bytes
         for warning in {f"{doubt.model}: {doubt.text}." for doubt in runtime.engine.doubts} - self._warned:
             self._warned.add(warning)
             LOG.warning("%s", warning)
         return [graded(dataset, sample) for dataset, sample in zip(datasets, samples, strict=True)]
+
+    def _system_for(self, number: int, dataset: Dataset, clips: Clips) -> System:
+        answer = partial(clips.answer, number)
+        items = [item.model_copy(update={"attempts": None}) for item in dataset.items]
+        return replace(self._system, name=f"clip {number}", items=items, attempts=1, answer=answer)
 
     def _load(self, models: Sequence[Model], share_a_gpu: bool) -> None:
         self._is_loading = True
@@ -130,16 +118,6 @@ def check_graders(assembly: Assembly) -> None:
             f"{', '.join(names)} is measured over all the clips of a prompt, and a Scorer grades each alone. "
             "Choose other dimensions, or use a run."
         )
-
-
-def as_clip(video: Video, fps: float | None) -> Clip:
-    if isinstance(video, VideoFile):
-        return Clip(video=Held.of(video.data, video.suffix), **inspect_video(video.data))
-    assert fps is not None
-    frames, height, width, _ = video.shape
-    # Official scorers go by the suffix, and their decoders by the content.
-    media = Held.of(uncompressed(video, fps), ".mp4")
-    return Clip(video=media, frames=frames, height=height, width=width, fps=fps)
 
 
 def graded(dataset: Dataset, sample: Sample) -> Graded:

@@ -11,8 +11,9 @@ import numpy as np
 from PIL import Image
 
 from aliquot.models.media import colours, decord_colours, images, samplers
+from aliquot.models.media.unencoded import Unencoded
 from aliquot.models.media.video import Pixels, opened, probe, upright
-from aliquot.runner.calls import FrameRule, Frames, ImageRule, Picture
+from aliquot.runner.calls import FrameRule, Frames, ImageRule, Media, Picture
 from aliquot.runner.errors import BadMedia
 
 USUAL_MATRICES = (1, 2, 5, 6)  # FFmpeg's numbers for BT.709, none, and BT.601 twice
@@ -57,9 +58,13 @@ def stills_of(part: Frames | Picture) -> list[Still]:
     return [Still(images.encode(image, part.rule), part.rule.format)]
 
 
+def content(video: Media) -> bytes | Unencoded:
+    return video if isinstance(video, Unencoded) else video.read()
+
+
 def sample(frames: Frames) -> list[Still]:
-    data = frames.video.read()
-    times, on_screen, fps, _ = probe(data)
+    data = content(frames.video)
+    times, on_screen, fps, _ = probe(data) if isinstance(data, bytes) else data.probe()
     moments = choose(times, frames.rule)
     pictures = shown(data, [on_screen[moment] for moment in moments], on_screen[-1] + 1, frames)
     rule = ImageRule(max_side=frames.rule.max_side, format="jpeg")
@@ -72,10 +77,8 @@ def sample(frames: Frames) -> list[Still]:
 
 def sample_as_others_do(frames: Frames) -> list[Still]:
     assert frames.sampler
-    data = frames.video.read()
-    timing = probe(data)
-    with opened(data) as (_, stream):
-        total, fps = timing.frames[-1] + 1, float(stream.average_rate or timing.fps)
+    data = content(frames.video)
+    total, fps = count_and_rate(data) if isinstance(data, bytes) else (len(data.frames), data.fps)
     rule, theirs = frames.rule, samplers.SAMPLERS[frames.sampler]
     picks = theirs.picks(total, fps, rule)
     pictures = shown(data, [pick.frame for pick in picks], total, frames)
@@ -89,10 +92,19 @@ def sample_as_others_do(frames: Frames) -> list[Still]:
     ]
 
 
-def shown(data: bytes, wanted: list[int], total: int, frames: Frames) -> list[Image.Image]:
+def count_and_rate(data: bytes) -> tuple[int, float]:
+    timing = probe(data)
+    with opened(data) as (_, stream):
+        return timing.frames[-1] + 1, float(stream.average_rate or timing.fps)
+
+
+def shown(data: bytes | Unencoded, wanted: list[int], total: int, frames: Frames) -> list[Image.Image]:
     """Those frames of the file, in the order of any control."""
     indices = sorted(set(wanted))
-    decoded = read_with_decord(data, indices, total) or read_with_pyav(data, indices)
+    if isinstance(data, bytes):
+        decoded = read_with_decord(data, indices, total) or read_with_pyav(data, indices)
+    else:
+        decoded = [data.frames[index] for index in indices]
     return [Image.fromarray(decoded[indices.index(wanted[place])]) for place in order(len(wanted), frames)]
 
 

@@ -46,6 +46,10 @@ def converted(frame: av.VideoFrame, format: str, interpolation: int | None = Non
     return frame.reformat(format=format, interpolation=interpolation, threads=1, **changes)
 
 
+def rate_of(fps: float) -> Fraction:
+    return Fraction(fps).limit_denominator(1001)
+
+
 def encode(frames: Pixels, fps: float, crf: int, sound: Sound | None = None) -> bytes:
     """H.264 that plays in any browser, converted and tagged as BT.709. `frames` is (time, height, width, RGB)."""
     if frames.dtype != np.uint8 or frames.ndim != 4 or frames.shape[3] != 3:
@@ -54,7 +58,7 @@ def encode(frames: Pixels, fps: float, crf: int, sound: Sound | None = None) -> 
     with av.open(file, "w", format="mp4", options={"fflags": "+bitexact"}) as container:
         # x264's output depends on its thread count and its CPU-specific code, so both are fixed.
         options = {"crf": str(crf), "preset": "fast", "x264-params": "threads=1:cpu-independent=1"}
-        stream = container.add_stream("libx264", rate=Fraction(fps).limit_denominator(1001), options=options)
+        stream = container.add_stream("libx264", rate=rate_of(fps), options=options)
         assert isinstance(stream, av.VideoStream)
         stream.height, stream.width, stream.pix_fmt = frames.shape[1], frames.shape[2], "yuv420p"
         codec = stream.codec_context
@@ -69,26 +73,6 @@ def encode(frames: Pixels, fps: float, crf: int, sound: Sound | None = None) -> 
             )
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
-    return file.getvalue()
-
-
-def uncompressed(frames: Pixels, fps: float) -> bytes:
-    """A file that holds these very pixels, with the times that `encode` gives. Making it takes only a copy."""
-    _, height, width, _ = frames.shape
-    layout = "rgb24"
-    if width % 2:  # FFmpeg pads rows of an odd number of bytes, and then misreads them
-        frames, layout = np.insert(frames, 0, 255, axis=3), "argb"
-    rate = Fraction(fps).limit_denominator(1001)
-    file = io.BytesIO()
-    with av.open(file, "w", format="mov", options={"fflags": "+bitexact"}) as container:
-        stream = container.add_stream("rawvideo", rate=rate)
-        assert isinstance(stream, av.VideoStream)
-        stream.height, stream.width, stream.pix_fmt = height, width, layout
-        for number, pixels in enumerate(frames):
-            packet = av.Packet(pixels.tobytes())
-            packet.stream, packet.time_base, packet.is_keyframe = stream, 1 / rate, True
-            packet.pts, packet.dts, packet.duration = number, number, 1
-            container.mux(packet)
     return file.getvalue()
 
 

@@ -118,9 +118,9 @@ def can_take(function: Any, *arguments: Any, **named: Any) -> bool:
 def frames_of(request: Measure) -> Any:
     import numpy as np
 
-    from aliquot.models.media.video import upright_frames
+    from aliquot.models.media.unencoded import every_frame
 
-    frames = list(upright_frames(request.video.read()))
+    frames = list(every_frame(request.video))
     if any(frame.shape != frames[0].shape for frame in frames):
         raise BadMedia("the video changes its size, so its frames make no array")
     return np.stack(frames)

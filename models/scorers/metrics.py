@@ -12,7 +12,8 @@ from av.video.reformatter import ColorRange
 from aliquot.models.media import decord_colours
 from aliquot.models.media.colours import is_unusual
 from aliquot.models.media.frames import USUAL_MATRICES
-from aliquot.models.media.video import Pixels, upright, upright_frames
+from aliquot.models.media.unencoded import every_frame
+from aliquot.models.media.video import Pixels, upright
 from aliquot.models.scorers.presets import MetricPreset
 from aliquot.runner.calls import Measure, Measurement
 from aliquot.runner.errors import BadMedia
@@ -52,7 +53,7 @@ def frames_of(
     request: Measure, convert: Callable[[av.VideoFrame, av.VideoStream], Pixels] = upright
 ) -> Iterator[Pixels]:
     shapes = []
-    for frame in upright_frames(request.video.read(), convert):
+    for frame in every_frame(request.video, convert):
         shapes.append(frame.shape)
         if frame.shape != shapes[0]:
             raise BadMedia("the video changes its size, so its frames cannot be compared")

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -16,14 +17,17 @@ import pytest
 import aliquot
 from aliquot import InputError, RunError, Scorer
 from aliquot.launch.scoring.keeper import OPEN
-from aliquot.models.media.video import encode, probe, uncompressed, upright_frames
+from aliquot.models.media.frames import stills_of
+from aliquot.models.media.unencoded import Unencoded
+from aliquot.models.media.video import encode, probe, upright_frames
+from aliquot.runner.calls import FrameRule, Frames, Media
 from aliquot.runner.cluster import ClusterSettings
 from aliquot.runner.cluster.ray_cluster import RayCluster
 from aliquot.runner.types import Model
 from tests.tools import clips
 from tests.tools.jobs import sci_vbench_rows, wait_for, write_jsonl
 from tests.tools.mock_endpoint import by_pixels, completion
-from tests.tools.scoring import PROMPTS, as_files, noise, scores_of
+from tests.tools.scoring import PROMPTS, as_files, noise, save_lossless, scores_of
 
 ROWS = [{"prompt": prompt} for prompt in PROMPTS]
 METRICS = """
@@ -107,11 +111,28 @@ def test_a_lossy_file_gets_a_runs_score_and_a_damaged_one_is_a_gap(judged):
 
 @pytest.mark.parametrize("fps", [0.1, 8, 23.976, 1000])
 @pytest.mark.parametrize("shape", [(1, 2, 2), (5, 33, 35), (4, 16, 1), (30, 10, 18)])
-def test_uncompressed_frames_keep_their_pixels_and_get_an_mp4s_times(shape, fps):
+def test_arrays_keep_their_pixels_in_a_scorers_file_and_get_an_mp4s_times(shape, fps):
     [frames] = noise(1, *shape)
-    data = uncompressed(frames, fps)
-    assert np.array_equal(list(upright_frames(data)), frames)
-    assert probe(data) == probe(encode(noise(1, shape[0], 16, 16)[0], fps, 30))
+    clip = Unencoded.around(frames, fps)
+    assert np.array_equal(list(upright_frames(clip.read())), frames)
+    assert clip.probe() == probe(clip.read()) == probe(encode(noise(1, shape[0], 16, 16)[0], fps, 30))
+
+
+@pytest.mark.parametrize("sampler", [None, "unifiedreward", "qwen-vl", "videoscience"])
+def test_each_kind_of_judge_sees_in_an_array_what_it_sees_in_a_lossless_file(sampler):
+    [frames], rule = noise(1, 25), FrameRule(per_second=2, min=2, max=6, max_side=32, native=True)
+    save_lossless(frames, path := Path("clip.mp4"), fps=12)
+    array, file = Unencoded.around(frames, 12), Media.of(path.read_bytes(), ".mp4")
+    of_array, of_file = (stills_of(Frames(video=video, rule=rule, sampler=sampler)) for video in (array, file))
+    assert of_array == of_file and len(of_array) > 3
+
+
+def test_nothing_of_a_batch_is_kept(judged):
+    with Scorer(*judged, metrics="temporal_flickering") as scorer:
+        held = weakref.ref(videos := noise().copy())
+        scorer.reward(videos, PROMPTS, fps=8)
+        del videos
+        wait_for(lambda: held() is None, 5)  # without a collection of cycles
 
 
 def test_tensors_are_rounded_as_a_generators_frames_are(metrics):
