@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from aliquot.analysis.runs.summary import REDONE, Summary
@@ -35,7 +35,6 @@ def abridged(summary: Summary) -> Summary:
     def changed(model: Any, **fields: Any) -> Any:
         return model.model_copy(update=fields)
 
-    steps = {name: s.step for s in summary.systems if s.step is not None for name in (s.name, s.about.model)}
     checks, recipes = summary.checks, summary.sections.get("recipes")
     short: Summary = changed(
         summary,
@@ -54,8 +53,8 @@ def abridged(summary: Summary) -> Summary:
         checks=checks and changed(checks, clips=by_name(checks.clips)),  # every flag stays, or all would seem well
         agreements=of_shown(summary.agreements),
         subsets=of_shown(summary.subsets),
-        notes=folded(summary.notes, steps),
-        warnings=folded(summary.warnings, steps),
+        notes=folded(summary.notes, summary),
+        warnings=folded(summary.warnings, summary),
     )
     if recipes:
         short.sections = summary.sections | {"recipes": [each for each in recipes if each["system"] not in hidden]}
@@ -75,8 +74,11 @@ def remarks(summary: Summary) -> list[str]:
     ]
 
 
-def folded(sentences: Sequence[str], steps: Mapping[str, int]) -> list[str]:
+def folded(sentences: Sequence[str], summary: Summary) -> list[str]:
     """Of those that differ only in the checkpoints that they name, the earliest, with a word on the rest."""
+    steps = {name: s.step for s in summary.systems if s.step is not None for name in (s.name, s.about.model)}
+    if not steps:
+        return list(dict.fromkeys(sentences))
     named = re.compile(rf"(?<![\w-])({'|'.join(map(re.escape, sorted(steps, key=len, reverse=True)))})(?![\w-])")
     alike: dict[str, list[str]] = defaultdict(list)
     for sentence in dict.fromkeys(sentences):

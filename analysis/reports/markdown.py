@@ -4,7 +4,14 @@ import re
 from collections.abc import Callable, Sequence
 
 # Where a forge would make a link, notify somebody or draw an emoji, which no backslash prevents.
-LIVE = re.compile(r"(?<=@)(?=\w)|(?<=\\#)(?=\d)|(?<=:)(?=//|[\w+\\-]+:)|(?<=www)(?=\.)", re.IGNORECASE)
+LIVE = re.compile(
+    r"""(?<=@)(?<![a-z0-9]@)(?=\w)  # a mention
+    | (?<=@)(?=[\w\\-]+\.)          # an address
+    | (?<=\#)(?=\d) | (?<=\!)(?=\d)  # an issue, or a merge request
+    | (?<=:)(?=//|[\w+\\-]+:)       # a URL, or an emoji
+    | (?<=www)(?=\.)""",
+    re.IGNORECASE | re.VERBOSE,
+)
 
 
 def plain(text: str) -> str:

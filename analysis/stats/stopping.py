@@ -19,14 +19,15 @@ TO_SPARE = 1.05  # so that most runs end at the look that was sized for it
 
 
 class Scores(NamedTuple):
-    """One system's table, and the same with its gaps at their worst and at their best."""
-
     table: Table
-    worst: Table
-    best: Table
+    filled: tuple[Table, Table] | None = None  # with its gaps at their worst and at their best, if it has any
 
     def minus(self, other: "Scores") -> "Scores":
-        return Scores(self.table.minus(other.table), self.worst.minus(other.best), self.best.minus(other.worst))
+        paired = self.table.minus(other.table)
+        if not (self.filled or other.filled):
+            return Scores(paired)
+        (our_worst, our_best), (their_worst, their_best) = (each.filled or [each.table] * 2 for each in (self, other))
+        return Scores(paired, (our_worst.minus(their_best), our_best.minus(their_worst)))
 
 
 def reach(systems: Sequence[Scores]) -> float:
@@ -42,7 +43,7 @@ def reach_of(scores: Scores, error: float) -> float:
     """Whatever the gaps contain, since the items that fail may be those that lie far from the rest."""
     if (mean := scores.table.mean()) is None:
         return math.inf
-    intervals = [table.bounded_interval(error) for table in scores]
+    intervals = [table.bounded_interval(error) for table in (scores.table, *(scores.filled or ()))]
     distances = [abs(end - mean) for ends in intervals for end in ends or (math.inf,)]
     return math.inf if any(map(math.isnan, distances)) else max(distances)
 

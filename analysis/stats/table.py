@@ -201,7 +201,7 @@ class Table:
 @lru_cache(maxsize=16)
 def numbered(clusters: tuple[str, ...]) -> tuple[NDArray[np.str_], NDArray[np.intp]]:
     """The clusters' names in order, and each row's place among them. Every pair of systems asks for the same."""
-    names, places = np.unique(np.array(clusters, dtype=str), return_inverse=True)
+    names, places = np.unique(np.array(clusters), return_inverse=True)
     return names, places
 
 

@@ -1,0 +1,31 @@
+"""Checkpoints made from numbers, and run folders of them."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from aliquot.analysis.runs.saving import write_run
+from aliquot.analysis.runs.summary import JobRecord, summarise
+from aliquot.runner.records.analyses import Analyses
+from tests.tools.results import dataset_of, result_of
+
+NO_ANALYSES = Analyses.model_validate(
+    {
+        **dict.fromkeys(("radar", "single_or_cross", "label_count", "subset", "published")),
+        "distribution": False,
+        "groups": {},
+    }
+)
+
+
+def checkpoint(step, values, name=None, series="/data/out/checkpoint-*", **more):
+    """Without a step, it is an ordinary system."""
+    place = {} if step is None else {"step": step, "series": series}
+    found = result_of(name or f"checkpoint-{step}", dataset_of(len(values)), values, **place)
+    return replace(found, analyses=NO_ANALYSES, **more)
+
+
+def saved(folder, results, warnings=(), formats=()):
+    config = {"systems": {result.name: {} for result in results}}
+    provenance = {"command": "aliquot run", "versions": {"aliquot": ""}, "models": [], "finished": ""}
+    summary = summarise(results, JobRecord(warnings=list(warnings)))
+    return write_run(Path(folder), results, summary, config, provenance, lambda image: image, formats=formats)
