@@ -48,7 +48,7 @@ class AtUrl:
         if (found := await self._client.identify()) != self._identity:
             raise RunError(
                 f"The server at {self._client.url} was {self._identity} when this run began, and has changed: it is "
-                f"{found}. Its clips would be stored under the wrong name. Put it back, or run again to use the new one."
+                f"{found}. Put it back, or run again to have the new one make every clip."
             )
 
 
