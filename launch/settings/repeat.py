@@ -32,7 +32,7 @@ MAY_CHANGE = re.compile(
 )
 # The parts of a checkpoint that a warning names, where they differ from the earlier run's.
 NAMED = {"weights", "lora", "lora_2", "command", "pipeline", "scorer", "adapter_version", "precision", "quantization"}
-SAMPLING = {"margin", "gpu_hours"}
+STOPPING = ("margin", "gpu_hours")
 UNREAD: Any = None
 
 
@@ -88,7 +88,8 @@ def describe(
             raise InputError(f"{path} has no system '{unknown[0]}'. {did_you_mean(unknown[0], trees)}")
         trees = {name: tree | {"race": False} for name, tree in trees.items() if name in chosen}
     given = {setting.partition("=")[0] for setting in settings}
-    if (system is not None or "redo" in given) and not given & SAMPLING:
+    is_capped = saved.get("drawn") and any(tree.get("gpu_hours") for tree in trees.values())
+    if (system is not None or "redo" in given or is_capped) and not given & {*STOPPING, "sample", "limit"}:
         trees = {name: on_its_sample(tree, saved.get("drawn")) for name, tree in trees.items()}
     for key, value in changes(settings, config_dir, arguments):
         concerned = [tree for tree in trees.values() if has(tree, key)] or list(trees.values())
@@ -104,9 +105,9 @@ def describe(
 
 
 def on_its_sample(tree: dict[str, Any], drawn: Sequence[str] | None) -> dict[str, Any]:
-    """With other systems or other answers, a run that may stop early would stop elsewhere."""
+    """With other systems, other answers or new hours, a run that may stop early would stop elsewhere."""
     items = {"items": as_text(drawn), "sample": None, "limit": None} if drawn else {}
-    return tree | dict.fromkeys(SAMPLING) | items
+    return tree | dict.fromkeys(STOPPING) | items
 
 
 def provenance_beside(config: Path) -> tuple[Mapping[str, Any] | None, str | None]:
