@@ -27,7 +27,7 @@ from aliquot.models.media.video import Pixels, Sound, check_encoder, encode, loo
 from aliquot.models.workers.torch_setup import ComputeThread, loading, unless_out_of_memory
 from aliquot.runner.calls import Clip, Generate, Generation, Media, Refusal
 from aliquot.runner.cluster.hardware import host_memory_gb
-from aliquot.runner.errors import Gap, Transient
+from aliquot.runner.errors import Gap, RunError, Transient
 from aliquot.runner.types import Resources
 
 MOST_EMBEDDINGS_GB = 4  # which is a thousand prompts of Wan
@@ -49,9 +49,8 @@ class Generator:
         diffusers.utils.logging.disable_progress_bar()
         with loading(preset.weights, resources):
             self.pipes = load_pipelines(preset)
-            self._swappers = [
-                Swapper(name, part, preset) for name, part in modules(self.pipe).items() if is_denoiser(name)
-            ]
+            experts = {name: part for name, part in modules(self.pipe).items() if is_denoiser(name)}
+            self._swappers = {name: Swapper(name, part, preset) for name, part in experts.items()}
             load_loras(self.pipe, preset)
             self._as_shipped = {name: part.config for name, part in self.pipe.components.items() if has_config(part)}
             self._instrument(resources)
@@ -102,8 +101,7 @@ class Generator:
     def _render(self, request: Generate) -> tuple[Pixels, Sound | None]:
         preset, generation = self._preset, request.generation
         pipe = self.pipes[request.first_frame is not None]
-        for swapper in self._swappers:
-            swapper.use(request.checkpoint, generation.lora_scale)
+        self._use_weights_of(request)
         arguments = self._set_up(pipe, generation) | preset.constants
         arguments |= self._step_cache.begin(generation.steps, generation.step_cache)
         if preset.text.argument:
@@ -127,6 +125,12 @@ class Generator:
             samples = attrgetter(preset.audio.output)(output)[0].float().nan_to_num().clamp(-1, 1)
             sound = Sound(samples.cpu().contiguous().numpy(), attrgetter(preset.audio.rate)(pipe))
         return to_pixels(video[0] if video.ndim == 5 else video, generation), sound
+
+    def _use_weights_of(self, request: Generate) -> None:
+        if absent := {weights.expert for weights in request.checkpoint or ()} - self._swappers.keys():
+            raise RunError(f"The checkpoint is for {min(absent)}, which this pipeline lacks. Give it as model.weights.")
+        for swapper in self._swappers.values():
+            swapper.use(request.checkpoint, request.generation.lora_scale)
 
     def _worth_encoding_with(self, prompt: str) -> list[str]:
         """Encoding ahead saves bringing the text encoder again, but most of it is wasted where other replicas help."""
@@ -168,13 +172,15 @@ class Generator:
         self._tuning = Tuning(denoisers(self.pipe), self._preset, resources.device, self.notes)
         self._step_cache = StepCache(denoisers(self.pipe))
         self._offloader = Offloader(self.pipe, self._preset, resources)
-        for swapper in self._swappers:
+        for swapper in self._swappers.values():
             swapper.settle(self._offloader)
         self._decoder = Decoder(self.pipe.vae, self._offloader, self.notes)
         most_gb = min(MOST_EMBEDDINGS_GB, EMBEDDINGS_SHARE * host_memory_gb() / resources.neighbours)
         self._embeddings = Embeddings(list(self.pipes.values()), most_gb, self._compute.check_stop)
 
     def _timed(self, request: Generate) -> tuple[Pixels, Sound | None, dict[str, Any]]:
+        with unless_out_of_memory():  # `render` then makes room, and tries again
+            self._use_weights_of(request)  # which is no part of a clip's time
         started, text, truncated = time.perf_counter(), self._preset.text, False
         if text.max_tokens:
             tokenizer = getattr(self.pipe.tokenizer, "tokenizer", self.pipe.tokenizer)

@@ -65,7 +65,7 @@ def only_variant(preset: P, entries: list[Entry]) -> P:
 def at_match(preset: P, match: Found) -> P:
     entries = entries_of(preset.checkpoint)
     exact = [entry.at(match if entry.is_pattern or len(entries) == 1 else entry.found()) for entry in entries]
-    facts = Facts(base=preset.checkpoint_facts and preset.checkpoint_facts.base, step=match.step, series=match.series)
+    facts = Facts(base=(preset.checkpoint_facts or Facts()).base, step=match.step, series=match.series)
     return preset.model_copy(
         update={"checkpoint": as_typed(exact or [Entry(str(match.path))]), "checkpoint_facts": facts}
     )

@@ -19,6 +19,7 @@ WRAPPERS = re.compile(
     r"|(?<=\.)(?:_orig_mod|_checkpoint_wrapped_module)\."
 )
 OTHER_COMPONENTS = re.compile(r"(vae|audio_vae|vocoder|text_encoders?)\.")
+INTEGERS = re.compile(r"[IU]\d")
 MOST_PROBLEMS = 6
 
 
@@ -52,6 +53,9 @@ def unwrapped(saved: Saved) -> dict[str, Stored]:
     tensors = {WRAPPERS.sub("", name): tensor for name, tensor in saved.header.tensors.items()}
     if len(tensors) < len(saved.header.tensors):
         raise Misfit(saved, ["it has some tensors twice, under different prefixes"])
+    # Whole numbers would need the scales of the library that quantised them.
+    if integers := [name for name, each in tensors.items() if name.endswith("weight") and INTEGERS.match(each.kind)]:
+        raise Misfit(saved, summed("of quantised weights only GGUF's are read, and it has integers in", integers))
     return tensors
 
 

@@ -7,6 +7,7 @@ import torch
 
 from aliquot.models.generators.checkpoints.fitting import Matched
 from aliquot.models.generators.checkpoints.headers import NotWhole, Stored
+from aliquot.runner.errors import InputError
 
 KINDS = {
     "F64": torch.float64,
@@ -29,9 +30,12 @@ def read(stored: Stored) -> Any:
             raise NotWhole(f"{stored.file} is cut short")
     if stored.kind in KINDS:
         return data.view(KINDS[stored.kind]).reshape(stored.shape)
-    import gguf
+    try:
+        import gguf
 
-    values = gguf.dequantize(data.numpy(), gguf.GGMLQuantizationType[stored.kind])
+        values = gguf.dequantize(data.numpy(), gguf.GGMLQuantizationType[stored.kind])
+    except (ImportError, KeyError, NotImplementedError):
+        raise InputError(f"{stored.file} has numbers of the kind {stored.kind}. Save it in another.") from None
     return torch.from_numpy(values).reshape(stored.shape)
 
 

@@ -52,7 +52,7 @@ def output_of(transformer):
 
 
 def swapped(generator, checkpoint, lora_scale=None):
-    [swapper] = generator._swappers
+    [swapper] = generator._swappers.values()
     swapper.use(pinned(checkpoint), lora_scale)
     return generator.pipe.transformer
 
@@ -248,13 +248,13 @@ def test_other_families(name, tiny):
     base, changes = tiny_settings(name, tiny), {**test_presets.SMALL, "frames": MAKERS[name].few_frames}
     shutil.copytree(tiny(name), "whole")
     for folder in {"transformer", "transformer_2"} & set(os.listdir("whole")):  # noqa: PTH208
-        model = trained(transformer=AutoModel.from_pretrained(tiny(name), subfolder=folder))
+        model = trained(transformer=AutoModel.from_pretrained(str(tiny(name)), subfolder=folder))
         model.save_pretrained(f"whole/{folder}")
-    tensors = get_peft_model_state_dict(with_lora(transformer=model, target_modules=r".*\.to_(q|v|query|value)"))
+    tensors = get_peft_model_state_dict(with_lora(transformer=model, target_modules=list(target_of(model).layers)))
     generator = load(*base)
     plain = frames(generator, **changes)
     whole = frames(generator, pinned("whole", *base), **changes)
-    lora = frames(generator, pinned(f"{save(tensors, 'lora.safetensors')}:9@transformer", *base), **changes)
+    lora = frames(generator, pinned(f"{save(tensors, 'lora.safetensors')}@transformer", *base), **changes)
     assert np.array_equal(whole, frames(load(*tiny_settings(name, lambda _: "whole")), **changes))
     assert np.array_equal(plain, frames(generator, **changes))
     assert len({clip.tobytes() for clip in (plain, whole, lora)}) == 3

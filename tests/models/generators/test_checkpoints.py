@@ -54,19 +54,18 @@ def edit(file, **changes):
         ("/out/checkpoint-500", "checkpoint-500", 500, "/out/checkpoint-*"),
         ("/out/checkpoint-0/transformer", "checkpoint-0", 0, "/out/checkpoint-*/transformer"),
         ("/out/checkpoint-5/ema", "checkpoint-5-ema", 5, "/out/checkpoint-*/ema"),
-        ("/20260101_10-00-00/epoch3/adapter_model.safetensors", "epoch3", 3, None),
+        ("/20260101_10-00-00/epoch3/model.safetensors", "epoch3", 3, "/20260101_10-00-00/epoch*/model.safetensors"),
         ("/out/wan2.1-step00000250.safetensors", "wan2.1-step00000250", 250, "/out/wan2.1-step*.safetensors"),
         ("/out/style-000012.safetensors", "style-000012", 12, "/out/style-*.safetensors"),
         ("/out/epoch=2-step=700.safetensors", "epoch=2-step=700", 700, "/out/epoch=2-step=*.safetensors"),
-        ("/out/001500/pytorch_lora_weights.safetensors", "001500", 1500, None),
+        ("/out/001500", "001500", 1500, "/out/*"),
         ("/run-3/final", "final", None, None),
         ("/out/wan-14b-Q8_0.gguf", "wan-14b-Q8_0", None, None),
     ],
 )
 def test_names_and_steps(path, name, step, series):
     found = found_at(Path(path))
-    assert (found.name, found.step) == (name, step)
-    assert found.series == series or (series is None and Path(path).match(found.series))
+    assert (found.name, found.step, found.series) == (name, step, series)
 
 
 def test_a_glob_is_in_order_of_step_and_skips_what_is_temporary():
@@ -175,6 +174,7 @@ REFUSED = {
     "it lacks blocks.1.norm2.bias": whole(lambda tensors: without("blocks.1.norm3.bias")(renamed(tensors, WANS_OWN))),
     "no place for gate": whole(lambda tensors: tensors | {"gate": torch.ones(1)}),
     "proj_out.bias is [1], and the model's is [64]": whole(lambda tensors: tensors | {"proj_out.bias": torch.ones(1)}),
+    "integers in proj_out": whole(lambda tensors: tensors | {"proj_out.weight": tensors["proj_out.weight"].char()}),
     "num_attention_heads=2": configured(num_attention_heads=2, attention_head_dim=64),
     "it is a CausalWan": configured(_class_name="CausalWan"),
     "quantization_config": configured(quantization_config={"quant_method": "bitsandbytes"}),
