@@ -187,9 +187,8 @@ def scores_of(setups: Sequence[Setup], items: Sequence[Item], samples: Sequence[
         def table(gaps: GapRule) -> Table:
             return Grades(dataset.items, rows, dataset.headline, gaps).overall()
 
-        shown = table(setup.config.missing)
         has_gaps = any(score.status.is_gap for score in rows)
-        return Scores(shown, table("worst"), table("best")) if has_gaps else Scores(shown, shown, shown)
+        return Scores(table(setup.config.missing), (table("worst"), table("best")) if has_gaps else None)
 
     return list(map(of, setups))
 
