@@ -63,7 +63,8 @@ class MockVideoServer(ThreadingHTTPServer):
     def facts(self, path):
         card = {"id": self.model, "object": "model", "root": self.model}
         if self.is_sglang:
-            card |= {"pipeline_name": "WanPipeline", "dit_precision": "bf16", "vae_precision": "fp32"}
+            pipeline = "WanDMDPipeline" if "FastWan" in self.model or "TurboWan" in self.model else "WanPipeline"
+            card |= {"pipeline_name": pipeline, "dit_precision": "bf16", "vae_precision": "fp32"}
             info = {"model_path": self.model, "served_model_name": self.model, "tp_size": 1, "version": self.version}
             own = {"/server_info": info, "/health": {"status": "ok"}}
         else:
@@ -245,7 +246,7 @@ def options_of(engine, arguments):
         parser.add_argument(f"--{name}", type=kind)
     if engine == "sglang":
         parser.add_argument("--model-path", dest="model", required=True)
-        for name in "model-type model-id scheduler-port master-port strict-ports vae-tiling config".split():
+        for name in ["model-type", "model-id", "scheduler-port", "master-port", "strict-ports", "vae-tiling", "config"]:
             parser.add_argument(f"--{name}")
         parser.add_argument("--output-path", default="outputs")
         parser.add_argument("--input-save-path")
@@ -270,7 +271,7 @@ def main(engine, log):
     def tell(used):
         left = len(list(Path(server.folder).glob("*"))) if server.folder else 0
         about = {"pid": os.getpid(), "host": options.host, "key": key, "folder": server.folder, "files_left": left}
-        with open(log, "a") as file:
+        with Path(log).open("a") as file:
             print(json.dumps(used | about), file=file)
         if used["prompt"] == "dies" and Path(log).read_text().count('"dies"') == 1:
             os._exit(1)

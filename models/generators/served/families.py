@@ -6,6 +6,7 @@ from typing import NamedTuple
 from aliquot.models.generators.presets import FirstFrame, Shapes
 
 WAN_SETTINGS = frozenset({"guidance", "negative_prompt", "shift", "scheduler", "tiling"})
+DISTILLED = "is distilled, and ignores generation.steps; if it is FastWan, give its hub id as model.base"
 
 
 class Family(NamedTuple):
@@ -45,6 +46,11 @@ def names_in(weights: str) -> list[str]:
 def is_named_in(weights: str, served: str) -> bool:
     """Whether a server's path for its model has the last part of this hub id or path."""
     return set(names_in(weights)[-1:]) <= set(names_in(served))
+
+
+def hides_distillation(pipeline: str, family: Family | None) -> bool:
+    """Whether a pipeline with steps of its own would be taken for one that honours a request's."""
+    return "dmd" in pipeline.lower() and not (family and family.steps)
 
 
 def family_of(weights: str) -> Family | None:

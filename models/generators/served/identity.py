@@ -27,7 +27,7 @@ class NeverSeen(Exception):
 
 def program_of(engine: str, given: str | None) -> str | None:
     if given:
-        return shutil.which(Path(given).expanduser().absolute() if "/" in given else given)
+        return shutil.which(str(Path(given).expanduser().absolute()) if "/" in given else given)
     return shutil.which(engine, path=Path(sys.executable).parent) or shutil.which(engine)
 
 

@@ -10,7 +10,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, PrivateAttr
 from aliquot.models.chat.presets import Address, HostedServing
 from aliquot.models.generators.presets import ALWAYS, FirstFrame, VideoPreset
 from aliquot.models.generators.served.engines import ENGINES, SETTINGS, EngineName, is_reserved
-from aliquot.models.generators.served.families import Family, family_of, is_named_in
+from aliquot.models.generators.served.families import DISTILLED, Family, family_of, hides_distillation, is_named_in
 from aliquot.models.generators.served.identity import Identity, installed, latest, program_of
 from aliquot.models.served import REMOTE, Pins, Placement
 from aliquot.models.weights import WeightsPreset
@@ -110,6 +110,9 @@ class VideoServerPreset(VideoPreset, WeightsPreset):
             raise InputError(absence)
         self._is_absent = found is None
         preset = self.model_copy() if self.url else super().pin(pins)
+        if self.serving.executable and found:  # so that a node finds it from any folder
+            serving = self.serving.model_copy(update={"executable": self.program()})
+            preset = preset.model_copy(update={"serving": serving})
         preset._identity, preset._family = identity, self.family(identity)  # a resolved path may have another name
         for name in ("like", "settings", "first_frame"):  # which only decide what is refused
             pins.checkpoint.pop(name, None)
@@ -180,6 +183,11 @@ class VideoServerPreset(VideoPreset, WeightsPreset):
             yield f"model.engine is {self.engine}; correct it or model.url"
         if self.weights and identity.weights and not is_named_in(self.weights, identity.weights):
             yield f"model.weights is {self.weights}; if those are what it serves, set model.weights={identity.weights}"
+        named = family_of(identity.weights or self.weights or "")
+        if named and named != self.family(identity):
+            yield f"its weights are of another kind than {self.base}; correct model.like or model.base"
+        if hides_distillation(identity.variant or "", self.family(identity)):
+            yield f"its model {DISTILLED}"
 
     def _ignored(self, identity: Identity) -> Iterator[str]:
         engine, family, generation = ENGINES[identity.engine], self.family(identity), self.generation

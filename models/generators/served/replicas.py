@@ -1,17 +1,19 @@
 """The two ways to have a video server: at a URL, or started on a replica's own GPUs."""
 
 import asyncio
+import json
 import os
 import secrets
 import tempfile
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from aliquot.models.generators.served.client import Client, Unreachable
 from aliquot.models.generators.served.engines import ENGINES, LOOPBACK, Launch
+from aliquot.models.generators.served.families import DISTILLED, hides_distillation
 from aliquot.models.generators.served.identity import Identity, installed
 from aliquot.models.generators.served.jobs import Jobs, Tickets
 from aliquot.models.hub import cache_home
@@ -61,6 +63,8 @@ class Started:
                 "Install the same on every machine, or name it in model.serving.executable."
             )
         weights, port, key = str(preset.fetch()), free_port(), secrets.token_hex(16)
+        if hides_distillation(pipeline_in(weights), preset.family(identity)):
+            raise RunError(f"The model in {weights} {DISTILLED}.")
         with ExitStack() as unless_healthy:
             self._scratch = Path(unless_healthy.enter_context(tempfile.TemporaryDirectory(prefix="aliquot-")))
             launch = Launch(
@@ -69,7 +73,9 @@ class Started:
             arguments, own = engine.start(launch)
             environment = {"OMP_NUM_THREADS": str(resources.threads), **os.environ, **QUIET, **own}
             # The engines build kernels with programs of their own environment.
-            environment["PATH"] = os.pathsep.join([str(Path(str(program)).parent), environment.get("PATH", "")])
+            environment["PATH"] = os.pathsep.join(
+                [str(Path(str(program)).resolve().parent), environment.get("PATH", "")]
+            )
             log = resources.log.with_suffix(f".{identity.engine}.log")
             self._server = Server([str(program), *arguments], environment, log, port)
             if failure := self._server.wait_until_healthy(serving.startup_timeout):
@@ -106,3 +112,9 @@ class Started:
         """SGLang keeps the file of a job that is deleted."""
         if isinstance(file, str):
             (self._scratch / "clips" / Path(file).name).unlink(missing_ok=True)
+
+
+def pipeline_in(folder: str) -> str:
+    with suppress(OSError, ValueError, LookupError, TypeError):  # the engine says what is wrong with the file
+        return str(json.loads(Path(folder, "model_index.json").read_bytes())["_class_name"])
+    return ""

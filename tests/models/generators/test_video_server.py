@@ -145,7 +145,7 @@ def test_clips_are_keyed_by_engine_version_and_weights_and_not_by_address(engine
     stored = run(server)  # which is gone now
     assert stored.summary.calls["made"] == 0
     assert any("taken to be the last one" in note and "9.9" in note for note in stored.summary.notes)
-    with pytest.raises(aliquot.InputError, match="did not answer.*Start it"):
+    with pytest.raises(aliquot.InputError, match=r"did not answer.*Start it"):
         run(server, "seed=5")
 
 
@@ -181,6 +181,8 @@ def test_a_clip_that_went_to_cloud_storage_stops_the_run():
         ("vllm-omni", WAN, "model.like=ltx-2", "not one of Wan's"),
         ("vllm-omni", WAN, "budget=5", "usd_per_clip"),
         ("vllm-omni", "FastVideo/FastWan2.1-T2V-1.3B-Diffusers", "generation.steps=4", "always 3"),
+        ("sglang", "IPostYellow/TurboWan2.1-T2V-1.3B-Diffusers", "generation.steps=8", "is distilled"),
+        ("vllm-omni", "FastWan2.1-T2V-1", "model.like=wan2.1-1.3b model.weights=FastWan2.1-T2V-1", "of another kind"),
         ("vllm-omni", "other/model", "generation.guidance=4", "add guidance to model.settings"),
         ("vllm-omni", "x", "model.settings=[negative_prompt] generation.negative_prompt=''", "empty"),
     ],
@@ -252,6 +254,20 @@ def test_a_started_server_has_the_points_settings_and_is_replaced_when_it_dies(e
     assert jobs[0]["key"].encode() not in all_that_was_written()
     assert aliquot.plan(*started(engine), *sweep).models[0].missing == 0
     assert aliquot.plan(*started(engine, "9.9"), *sweep).models[0].missing > 0
+
+
+def test_a_started_server_that_hangs_is_replaced():
+    prompts("hangs", "good")
+    serving = [f"model.serving.{setting}" for setting in ("timeout=1", "retries=0", "concurrency=1")]
+    hangs, good = aliquot.run(*started("vllm-omni"), *INLINE, *serving).rows("answers")
+    assert "no reply within" in hangs["reason"] and good["status"] == "answered"
+
+
+def test_distilled_weights_under_another_name_are_not_started():
+    settings = started("vllm-omni")
+    Path("Wan2.1-T2V-tuned/model_index.json").write_text('{"_class_name": "WanDMDPipeline"}')
+    with pytest.raises(aliquot.RunError, match="is distilled"):
+        aliquot.run(*settings, *INLINE)
 
 
 @pytest.mark.slow
