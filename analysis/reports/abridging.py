@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from aliquot.analysis.runs.summary import REDONE, Summary
+from aliquot.analysis.runs.summary import Summary
 
 MOST_CHECKPOINTS = 6  # of a series, which is the number of colours; of a longer one, the first, best and last are shown
 FEWEST_FOLDED = 3
@@ -82,7 +82,7 @@ def folded(sentences: Sequence[str], summary: Summary) -> list[str]:
     named = re.compile(rf"(?<![\w-])({'|'.join(map(re.escape, sorted(steps, key=len, reverse=True)))})(?![\w-])")
     alike: dict[str, list[str]] = defaultdict(list)
     for sentence in dict.fromkeys(sentences):
-        alike[sentence if sentence.startswith(REDONE) else named.sub("\0", sentence)].append(sentence)
+        alike[named.sub("\0", sentence)].append(sentence)
     found = []
     for group in alike.values():
         if len(group) < FEWEST_FOLDED:

@@ -155,10 +155,10 @@ def sentence(pair: Contrast, limit: float | None) -> str:
         case "within the limit" if limit is not None:
             if difference < -limit - 1e-9:
                 return f"{scored} on the paired items, but over all items no grades in the gaps take it past the limit."
+            said = f"{scored}, which is within the limit of {limit:g}." if difference < -1e-9 else f"{scored}."
             if pair.score.ci and pair.score.ci[0] < -limit and pair.bounds != (0, 0):
-                room = f"The interval leaves room for a drop of {amount(-pair.score.ci[0])}."
-                return f"{scored}, which is within the limit of {limit:g}. {room}"
-            return f"{scored}, which is within the limit of {limit:g}."
+                return f"{said} The interval leaves room for a drop of {amount(-pair.score.ci[0])}."
+            return said
     return f"{scored}."
 
 

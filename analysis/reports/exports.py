@@ -78,6 +78,7 @@ def leaderboard(summary: Summary) -> Iterator[dict[str, Any]]:
                 "complete": system.complete,
                 "dropped": system.dropped,
                 "items": system.items,
+                "redone": len(system.redone),
                 **{status: system.counts.get(status, 0) for status in statuses},
                 "corrected": system.corrected and system.corrected.score,
                 **ends("corrected", system.corrected and system.corrected.ci),

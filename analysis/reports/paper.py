@@ -40,6 +40,8 @@ def remarks(system: SystemSummary) -> str:
         said.append(f"For {system.name}, the total's 95% interval is {' to '.join(map(figure, interval))}.")
     if system.dropped or not system.complete:
         said.append(f"{system.name} is incomplete: {wording.coverage(system)}.")
+    if system.redone:
+        said.append(f"For {system.name}, {len(system.redone)} chosen prompts were redone under a new seed.")
     return " ".join(said)
 
 

@@ -39,7 +39,7 @@ def wanted(summary: Summary) -> dict[str, Plot]:
     for number, each in enumerate(summary.training, 1):
         suffix = f" {number}" if number > 1 else ""
         found[f"training{suffix}"] = partial(training, each, [None])
-        if each.dimensions:
+        if each.dimensions and not each.has_only_the_score:
             found[f"training dimensions{suffix}"] = partial(training, each, each.dimensions)
     summary = abridged(summary)
     for kind in (radar, best_of_k, distribution, frontier):
@@ -168,7 +168,7 @@ def training(found: Training, dimensions: Sequence[str | None], figure: Any) -> 
 
     rows = math.ceil(len(dimensions) / PANELS_TO_A_ROW)
     columns = math.ceil(len(dimensions) / rows)
-    width, height = (7, 2.9) if dimensions == [None] else (3.6 * columns, 2.3 * rows)
+    width, height = (7, 2.9) if len(dimensions) == 1 else (3.6 * columns, 2.3 * rows)
     figure.set_size_inches(width, height)
     figure.subplots_adjust(left=0.1, right=1, bottom=0.5 / height, top=1 - 0.2 / height, hspace=0.55, wspace=0.25)
     steps = [point.step or 0 for series in found.series for point in series.points]

@@ -35,6 +35,8 @@ def coverage(system: SystemSummary) -> str:
     others = [f"{count} {status}" for status, count in system.counts.items() if count and status != "scored"]
     if system.dropped:
         others.append(f"dropped after {system.items} items")
+    if system.redone:
+        others.append(f"{len(system.redone)} of {system.items} items redone")
     return ", ".join([f"{system.counts['scored']} of {sum(system.counts.values())} scored", *others])
 
 

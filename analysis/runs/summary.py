@@ -1,7 +1,7 @@
 """summary.json: each system's score, with all that is needed to read it."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
@@ -27,14 +27,14 @@ from aliquot.runner.errors import InputError
 from aliquot.runner.records.analyses import Analyses, Published
 from aliquot.runner.records.attributions import Attribution
 from aliquot.runner.registry import is_built_in
-from aliquot.runner.types import OUTDATED, AnswerFlag, Headline, MissingRule, Status
+from aliquot.runner.types import OUTDATED, REDONE, AnswerFlag, Headline, MissingRule, Status
 from aliquot.runner.user_code.faults import blaming_the_user
 
 FORMAT = 1
 FEW_ITEMS = 20
 SHORT_REPLY = 20  # characters, up to which replies may well be the same
 TRUSTED_AGREEMENT = 0.9
-REDONE = "Redone:"  # begins the sentence that says which items were made again, and that no reader may miss
+ON_REDONE = "Redone:"  # begins the sentence that says which items were made again, and that no reader may miss
 
 
 class Overall(BaseModel):
@@ -121,6 +121,7 @@ class SystemSummary(Overall):
     missing: MissingRule
     departures: dict[str, tuple[Any, Any]] = {}  # from a generator's makers: the value, and theirs
     step: int | None = None  # of training
+    redone: dict[str, int] = {}  # how often each item was given a new seed by `aliquot redo`
     dropped: bool = False  # from a race, so that it has only some of the items
     corrected: Corrected | None = None  # by people's ratings
     timing: tuple[str | None, float] | None = None  # the commonest device, and a clip's median seconds on it
@@ -172,8 +173,11 @@ def summarise(results: Sequence[Result], record: JobRecord) -> Summary:
     boards = grouped(results)
     by_step = sorted(systems, key=lambda entry: -1 if entry.first.step is None else entry.first.step)
     found = computed(Overview(results, [*systems, *means], boards, record))
+    # What was redone is read from the rows, since an earlier summary may be of other systems.
+    recorded = [warning for warning in record.warnings if not warning.startswith(ON_REDONE)]
+    warnings = [*redone_warnings(results), *recorded, *identical_frames(results)]
     return Summary(
-        **dict(record) | {"warnings": list(dict.fromkeys([*record.warnings, *identical_frames(results)]))},
+        **dict(record) | {"warnings": list(dict.fromkeys(warnings))},
         **{name: value for name, value in found.items() if name in Summary.model_fields},
         sections={name: value for name, value in found.items() if name not in Summary.model_fields},
         systems=[SystemSummary(**overall(entry, by_step), **particulars(entry.first)) for entry in systems],
@@ -199,8 +203,25 @@ def computed(overview: Overview) -> dict[str, Any]:
     return found
 
 
+def redone(result: Result) -> dict[str, int]:
+    return {sample.item.id: times for sample in result.samples if (times := sample.answer.details.get(REDONE))}
+
+
+def redone_warnings(results: Sequence[Result]) -> Iterator[str]:
+    systems = defaultdict(list)
+    for result in results:
+        if items := [id if times == 1 else f"{id} ({times} times)" for id, times in sorted(redone(result).items())]:
+            systems[", ".join(items)].append(result.name)
+    for ids, names in systems.items():
+        of = "" if len(names) == len(results) else f" of {', '.join(names)}"
+        yield (
+            f"{ON_REDONE} these items{of} were made again under a new seed: {ids}. "
+            "Choosing items after seeing their scores raises the score."
+        )
+
+
 def notes_on(results: Sequence[Result], compared: Sequence[Agreement]) -> Iterator[str]:
-    yield from departure_notes((result.model, result.departures) for result in results)
+    yield from departure_notes((result.series or result.model, result.departures) for result in results)
     for result in results:
         yield from (*result.notes, *cautions(result))
     if not all(result.comparable(results[0]) for result in results):
@@ -250,6 +271,7 @@ def particulars(result: Result) -> dict[str, Any]:
         "item_scores": list(by_item.values()) if result.analyses.distribution else None,
         "items": result.items,
         "step": result.step,
+        "redone": redone(result),
         "dropped": result.dropped,
         "counts": {
             status.value: counts[status] for status in Status if counts[status] or status is not Status.EXCLUDED

@@ -49,6 +49,12 @@ class Training(BaseModel):
     series: list[Series]
     references: list[Point]  # the systems without a step that rank with them
 
+    @property
+    def has_only_the_score(self) -> bool:
+        """Whether its one dimension is the score itself."""
+        points = (point for series in self.series for point in series.points)
+        return all(list(point.dimensions.values()) == [point.score] for point in points)
+
 
 def training(board: Sequence[Result]) -> Training | None:
     if not (found := series_in(board)):
@@ -127,8 +133,8 @@ class TrainingSection(Section):
         for each in found:
             placed = [(series.label, point) for series in each.series for point in series.points]
             for label, point in [*placed, *((None, point) for point in each.references)]:
-                place = {"benchmark": each.benchmark, "judge": each.judge, "series": label}
-                place |= {"system": point.system, "step": point.step}
+                of_curve = {"benchmark": each.benchmark, "judge": each.judge, "series": label}
+                place = {**of_curve, "system": point.system, "step": point.step}
                 for dimension, level in [(None, point.score), *point.dimensions.items()]:
                     values = {"score": level.value, **ends("ci", level.ci), "complete": level.complete}
                     rows.append(place | {"dimension": dimension} | values)

@@ -167,7 +167,7 @@ class Table:
         """The sum of the values and their number, for each cluster that has any and each column."""
         _, cluster = numbered(tuple(self.clusters))
         sums, counts = (
-            np.column_stack([np.bincount(cluster, column) for column in cells.T])
+            np.array([np.bincount(cluster, column) for column in cells.T], dtype=float).T
             for cells in (np.nan_to_num(self.values) * self.counts, self.counts)
         )
         valued = counts.any(axis=1)

@@ -7,14 +7,15 @@ from pathlib import Path
 
 from aliquot.analysis.reports import wording
 from aliquot.analysis.reports.abridging import folded, some
-from aliquot.analysis.reports.comparison import Change, Compared, Comparison, Contrast
+from aliquot.analysis.reports.comparison import Change, Compared, Contrast
+from aliquot.analysis.reports.comparison import Comparison as Comparison
 from aliquot.analysis.runs.mismatches import Side, mismatches
 from aliquot.analysis.runs.reading import results_of
 from aliquot.analysis.runs.results import Result
 from aliquot.analysis.runs.run_folder import Run
 from aliquot.analysis.runs.saving import ABSENT, KEPT
 from aliquot.analysis.runs.snapshot import has_snapshot
-from aliquot.analysis.runs.summary import REDONE, SystemSummary, cautions
+from aliquot.analysis.runs.summary import ON_REDONE, SystemSummary, cautions, redone_warnings
 from aliquot.analysis.stats.regression import outcome
 from aliquot.analysis.stats.series import series_in
 from aliquot.analysis.stats.statistics import Table
@@ -167,11 +168,10 @@ def of_the_limit(limit: float | None, results: Sequence[Result]) -> Iterator[str
 def warnings_of(side: Opened, results: Sequence[Result]) -> list[str]:
     """Those that bear on the scores. Any that items were made again comes first, and is never left out."""
     summary, names = side.run.summary, [result.name for result in results]
-    notes = [note for result in results for note in result.notes]
-    redone = [each for each in dict.fromkeys([*summary.warnings, *notes]) if each.startswith(REDONE)]
+    notes = [note for result in results for note in result.notes if note.startswith(ON_REDONE)]
     others = [
         *([STALE] if has_snapshot(side.run.folder) else []),
-        *(each for each in summary.warnings if not each.startswith((REDONE, ABSENT, KEPT))),
+        *(each for each in summary.warnings if not each.startswith((ON_REDONE, ABSENT, KEPT))),
         *(each for audit in summary.audits if audit.system in names for each in wording.audit_warnings(audit)),
         *(each for result in results for each in cautions(result)),
     ]
@@ -181,7 +181,7 @@ def warnings_of(side: Opened, results: Sequence[Result]) -> list[str]:
     others = folded(others, summary)
     if more := others[MOST_WARNINGS:]:
         others[MOST_WARNINGS:] = [f"Its report has {len(more)} more warnings."]
-    return [*redone, *others]
+    return [*redone_warnings(results), *notes, *others]
 
 
 def of_the_runs(new: Sequence[str], base: Sequence[str]) -> Iterator[str]:

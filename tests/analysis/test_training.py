@@ -92,14 +92,17 @@ def test_a_long_series_is_abridged_and_hides_no_fault(capsys):
     values = {step: [5 if step == 700 else 1 + step / 1000] * 8 for step in range(3000, 0, -100)} | {900: GAPS}
     results = [checkpoint(step, own, departures={"steps": (4, 20)}) for step, own in values.items()]
     results[1].samples[0].answer = replace(results[1].samples[0].answer, details={"pixels": "x", "brightest": 0})
-    run = saved("run", results, [f"Redone: checkpoint-{step}" for step in (100, 200, 300)])
+    run = saved("run", results, [f"checkpoint-{step} was slow." for step in values])
     print_run(run)
     page, printed = Path("run/report.html").read_text(), capsys.readouterr().out
     board = page.partition('<table class="board">')[2].partition("</table>")[0]
     assert [step for step in values if f"<b>checkpoint-{step}<" in board] == [3000, 700, 100]
     assert [line.split()[1] for line in printed.splitlines() if "of 8 scored" in line] == list(map(str, sorted(values)))
     for text in (page, printed):
-        assert text.count("departs from") == 1 and "checkpoint-400 and 26 more" in text and text.count("Redone:") == 3
+        assert text.count("departs from") == 1 and text.count("was slow") == 1
+        assert (
+            "checkpoint-100 was slow. The same goes for checkpoint-200, checkpoint-300, checkpoint-400 and 26" in text
+        )
         assert "with gaps: checkpoint-900" in text and "with flagged clips: checkpoint-2900" in text
         assert "The best is 5.000 at step 700" in text and "No clip is black" not in text
     assert len(run.summary.systems) == 30 and len(run.summary.boards[0].pairs) == 29 * 28 / 2

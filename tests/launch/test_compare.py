@@ -95,9 +95,10 @@ def test_which_systems_are_compared():
 
 
 def test_an_uncertain_drop_is_no_clean_pass_and_warnings_are_shown():
-    redone = "Redone: 2 items, under a new seed."
-    warnings = [*(f"Warning {letter}." for letter in "abcdefgh"), redone]
-    saved("new", [checkpoint(1, [1, 4.5] * 10)], warnings)
+    new = checkpoint(1, [1, 4.5] * 10)
+    new.samples[3].answer = replace(new.samples[3].answer, details={"redone": 2})
+    redone = "Redone: these items were made again under a new seed: 0003 (2 times)."
+    saved("new", [new], [f"Warning {letter}." for letter in "abcdefgh"])
     saved("base", [replace(checkpoint(1, [3] * 20), notes=["Redone: 1 item."])])
     found = compare("new", "base", 0.1)
     text = found.markdown()
