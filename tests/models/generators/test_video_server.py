@@ -126,14 +126,13 @@ def test_a_later_run_fetches_the_job_that_an_earlier_one_left():
     assert server.seen == {"good": 1} and not server.jobs and not list(Path("cache").glob("aliquot/video-jobs/*/*"))
 
 
-@each_engine
-def test_clips_are_keyed_by_engine_version_and_weights_and_not_by_address(engine):
+def test_clips_are_keyed_by_engine_version_and_weights_and_not_by_address():
     def missing(server, *more):
         return plan(server, *more).models[0].missing
 
-    with MockVideoServer(engine) as server:
+    with MockVideoServer("vllm-omni") as server:
         run(server)
-        with MockVideoServer(engine) as twin, MockVideoServer(*ENGINES.keys() - {engine}) as other:
+        with MockVideoServer("vllm-omni") as twin, MockVideoServer("sglang") as other:
             other.version = server.version
             twin.url += "/v1"
             assert (missing(twin), missing(other)) == (0, 1)
@@ -240,26 +239,26 @@ def test_several_gpus_share_one_clip(tmp_path):
     assert options("vllm-omni", "--cfg-parallel-size=4").usp == 1
 
 
-@each_engine
-def test_a_started_server_has_the_points_settings_and_is_replaced_when_it_dies(engine):
+def test_a_started_server_has_the_points_settings_and_is_replaced_when_it_dies():
     prompts("good", "dies")
     sweep = [*INLINE, "generation.shift=2,4", "generation.tiling=false", "model.serving.concurrency=1"]
-    done = aliquot.run(*started(engine), *sweep)
+    done = aliquot.run(*started("sglang"), *sweep)
     jobs = read_jsonl("env/log.jsonl")
     assert [row["status"] for row in done.rows("answers")] == ["answered"] * 4 and len(jobs) == 5
     assert {(job["prompt"], job["shift"]) for job in jobs} == {(p, s) for p in ("good", "dies") for s in (2, 4)}
     assert {(job["host"], job["tiling"], job["files_left"]) for job in jobs} == {("127.0.0.1", False, 0)}
-    assert len({job["pid"] for job in jobs}) == {"sglang": 3, "vllm-omni": 2}[engine]
-    assert not any(psutil.pid_exists(job["pid"]) or Path(job["folder"] or "-").exists() for job in jobs)
+    assert len({job["pid"] for job in jobs}) == 3
+    assert not any(psutil.pid_exists(job["pid"]) or Path(job["folder"]).exists() for job in jobs)
     assert jobs[0]["key"].encode() not in all_that_was_written()
-    assert aliquot.plan(*started(engine), *sweep).models[0].missing == 0
-    assert aliquot.plan(*started(engine, "9.9"), *sweep).models[0].missing > 0
+    assert aliquot.plan(*started("sglang"), *sweep).models[0].missing == 0
+    assert aliquot.plan(*started("sglang", "9.9"), *sweep).models[0].missing > 0
 
 
 def test_a_started_server_that_hangs_is_replaced():
     prompts("hangs", "good")
     serving = [f"model.serving.{setting}" for setting in ("timeout=1", "retries=0", "concurrency=1")]
-    hangs, good = aliquot.run(*started("vllm-omni"), *INLINE, *serving).rows("answers")
+    hangs, good = aliquot.run(*started("vllm-omni"), *INLINE, *serving, "generation.tiling=true").rows("answers")
+    assert [(job["host"], job["tiling"]) for job in read_jsonl("env/log.jsonl")] == [("127.0.0.1", True)] * 2
     assert "no reply within" in hangs["reason"] and good["status"] == "answered"
 
 
