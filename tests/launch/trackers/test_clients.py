@@ -176,7 +176,8 @@ def test_online_a_trainers_wandb_run_is_joined_as_a_second_writer():
 @pytest.mark.slow
 def test_mlflow_in_its_own_run_and_in_a_trainers(training, log, monkeypatch):
     mlflow = pytest.importorskip("mlflow")
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{Path('store.db').absolute()}")
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", Path("tracked").absolute().as_uri())  # a database takes seconds to set up
+    monkeypatch.setenv("MLFLOW_ALLOW_FILE_STORE", "true")
     client = mlflow.MlflowClient()
 
     def curve(run):

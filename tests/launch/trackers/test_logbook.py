@@ -156,20 +156,30 @@ def test_a_prompt_a_crash_or_an_error_is_a_note_without_keys(training, log, mood
     assert "hunter" not in note + "".join(path.read_text() for path in Path("out/logs").iterdir())
 
 
-@pytest.mark.slow
-def test_a_server_that_never_answers_fails_neither_the_run_nor_another_tracker(monkeypatch, capfd):
-    pytest.importorskip("mlflow")
+def measuring():
     copy_examples()
-    job = [*own_videos(), "judge=none", "metrics=examples/sharpness.py:sharpness", "cluster=inline", "out=out"]
+    return [*own_videos(), "judge=none", "metrics=examples/sharpness.py:sharpness", "cluster=inline", "out=out"]
+
+
+@pytest.mark.slow
+def test_a_server_that_never_answers_does_not_fail_the_run(monkeypatch, capfd):
+    pytest.importorskip("mlflow")
     with socket.create_server(("127.0.0.1", 0)) as silent:
         monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://me:hunter2@127.0.0.1:{silent.getsockname()[1]}")
-        run = aliquot.run(*job, "track=mlflow,csv", "tracking.timeout=5", plugins="examples/csv_tracker.py")
-    load_plugins([])
+        run = aliquot.run(*measuring(), "track=mlflow", "tracking.timeout=3")
     assert run.summary.complete
-    assert "Could not log to mlflow: it did not finish in 5 s" in capfd.readouterr().err
-    rows = list(csv.reader(Path("out/curves.csv").read_text().splitlines()))
-    assert ["aliquot/video/videos/score", "0", str(run.summary.systems[0].score)] in rows
+    assert "Could not log to mlflow: it did not finish in 3 s" in capfd.readouterr().err
     assert not any(b"hunter2" in path.read_bytes() for path in Path("out").rglob("*") if path.is_file())
+
+
+def test_the_example_logs_an_earlier_run_although_another_tracker_fails(mood):
+    mood.write_text("1 / 0")
+    [system] = aliquot.run(*measuring()).summary.systems
+    aliquot.run("track=moody,csv", "out=out", config="out", plugins=["moody.py", "examples/csv_tracker.py"])
+    rows = list(csv.reader(Path("out/curves.csv").read_text().splitlines()))
+    assert ["aliquot/video/videos/coverage", "0", "1.0"] in rows
+    assert ["aliquot/video/videos/score", "0", str(system.score)] in rows
+    assert "ZeroDivisionError" in Path("out/logs/tracker-moody.log").read_text()
 
 
 def test_keys_are_taken_out_of_what_a_client_prints():
