@@ -23,6 +23,7 @@ from aliquot.launch.scoring.clips import Clips
 from aliquot.launch.scoring.items import Items
 from aliquot.launch.scoring.keeper import Keeper
 from aliquot.launch.scoring.settings import STAND_IN, point_of
+from aliquot.launch.settings.sweep import Point
 from aliquot.runner.engine.dry_run import Silent
 from aliquot.runner.engine.limits import Budget
 from aliquot.runner.engine.resident import Resident
@@ -54,8 +55,7 @@ class Grading:
             resources.callback(self._clear, scratch)
             point = point_of(settings, config_dir, plugins, scratch)
             config, store = point.config, Store(scratch / "store", {})
-            [assembly] = Assembler(store).assemble([point])
-            check_graders(assembly)
+            assembly = assembled(point, store)
             models = list(dict.fromkeys(assembly.system.models.values()))  # the judge is the first
             cluster = resources.enter_context(closing(cluster_for(config, scratch)))
             cluster.keep_together(models)
@@ -112,12 +112,19 @@ class Grading:
             shutil.rmtree(scratch, ignore_errors=True)
 
 
-def check_graders(assembly: Assembly) -> None:
+def assembled(point: Point, store: Store) -> Assembly:
+    try:
+        [assembly] = Assembler(store).assemble([point])
+    except InputError as error:
+        if STAND_IN in str(error):
+            raise InputError(f"benchmark={point.benchmark} needs more than prompts. Add benchmark.path=...") from None
+        raise
     if names := [grader.name for grader in assembly.system.graders if grader.together]:
         raise InputError(
             f"{', '.join(names)} is measured over all the clips of a prompt, and a Scorer grades each alone. "
             "Choose other dimensions, or use a run."
         )
+    return assembly
 
 
 def graded(dataset: Dataset, sample: Sample) -> Graded:

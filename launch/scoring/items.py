@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from aliquot.benchmarks.base import Benchmark
+from aliquot.judges.metrics import measures
 from aliquot.launch.assemble import Assembly
-from aliquot.launch.building import graders_of
 from aliquot.runner.calls import Media
 from aliquot.runner.errors import BadMedia, InputError
 from aliquot.runner.types import Criterion, Dataset, Headline, Item
@@ -95,11 +95,15 @@ class Items:
         return Dataset([item.model_copy(update={"criteria": criteria})], headline)
 
     def _rubric(self, dataset: Dataset) -> tuple[tuple[Criterion, ...], Headline]:
-        built = self._assembly
-        own = {"names": dict(built.names), "presets": dict(built.presets), "notes": [], "findings": [], "stages": []}
-        setup = replace(built, dataset=dataset, all_items=dataset.items, **own)  # type: ignore[arg-type]
-        graders_of(setup)
-        return setup.dataset.items[0].criteria, setup.dataset.headline
+        """From the graders as they were built, since a later job in this process may have changed the plugins."""
+        setup = replace(self._assembly, dataset=dataset, all_items=dataset.items, notes=[], findings=[])
+        has_judge = setup.presets["judge"].grader(setup) is not None  # which may bring criteria of its own
+        others = [grader for grader in self._assembly.system.graders if not grader.is_judge]
+        if dimensions := [grader.name for grader in others if grader.of_protocol]:
+            self._benchmark.follow_protocol(setup, dimensions, (), alone=not has_judge)
+        measured = self._benchmark.with_measures if has_judge or dimensions else measures.alone
+        dataset = measured(setup.dataset, {grader.name: grader.scale for grader in others if not grader.of_protocol})
+        return dataset.items[0].criteria, dataset.headline
 
     def _unlisted(self, number: int, prompt: str) -> str:
         is_unlisted = self._listed and prompt.strip() not in self._by_prompt

@@ -35,6 +35,7 @@ from aliquot.launch.scoring.wire import (
 )
 from aliquot.runner.errors import InputError, RunError, listed
 
+MUTED = logging.Logger("aiohttp", logging.CRITICAL)  # it would quote a malformed header, and perhaps the token
 BACKLOG = 1024  # connections, since all ranks come at once
 PARTING_SECONDS = 1  # for the batches under way when it is stopped
 
@@ -108,6 +109,7 @@ class Service:
         runner = web.AppRunner(
             app,
             access_log=None,
+            logger=MUTED,
             auto_decompress=False,  # a small body could grow past any limit
             handler_cancellation=True,  # a rank that has gone costs no more calls
             shutdown_timeout=PARTING_SECONDS,
@@ -136,6 +138,11 @@ class Service:
         except RunError as error:
             LOG.warning("%s", error)
             return refusal(500, str(error))
+        except web.HTTPException as error:
+            return refusal(error.status, f"{error.reason}. The paths are {ROOT}/reward and {ROOT}/score, for POST.")
+        except Exception as error:  # noqa: BLE001 (it is shown in full)
+            LOG.exception("A batch failed.")
+            return refusal(500, f"The server failed with {type(error).__name__}. Its output has the traceback.")
 
     async def _about(self, request: web.Request) -> web.Response:
         return as_json(About(max_bytes=self._max_bytes))

@@ -33,6 +33,9 @@ class Handed(Preset):
     def answerer(self, setup: Setup) -> Answerer:
         return no_answer
 
+    def imported_clips(self) -> list[Path]:
+        raise InputError("This benchmark must see all its clips before it grades any. Use a run, with model=files.")
+
 
 async def no_answer(task: Task, ask: Ask) -> Answer:
     raise AssertionError("each clip brings an answerer of its own")

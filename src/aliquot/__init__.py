@@ -8,9 +8,9 @@ from aliquot import _released
 from aliquot.runner.errors import InputError, RunError
 
 if TYPE_CHECKING:
+    from aliquot.analysis.reports.comparison import Comparison
     from aliquot.analysis.runs.run_folder import Run
     from aliquot.launch.commands.agree import TableAgreement
-    from aliquot.launch.commands.compare import Comparison
     from aliquot.launch.commands.curated import Curated
     from aliquot.launch.commands.submit import Submission
     from aliquot.launch.planning.plan import Plan
@@ -101,8 +101,8 @@ def watch(
     config_dir: str | Path | None = None,
     plugins: Plugins = (),
     **keywords: Any,
-) -> "Run | None":
-    """`aliquot watch`. Returns None if no checkpoint came."""
+) -> "Run":
+    """`aliquot watch`. The run has a system for each checkpoint."""
     from aliquot.launch.watching.watch import watch
 
     arguments = _arguments(settings, keywords, plugins)

@@ -100,6 +100,14 @@ def test_metrics_are_a_runs_and_all_stay_loaded(metrics):
     assert Path("events").read_text().split() == ["Bright", "Parts"]
 
 
+def test_a_later_job_changes_nothing(metrics):
+    with Scorer(*metrics) as first:
+        expected = first.reward(noise(), PROMPTS, fps=8)
+    with Scorer(*metrics) as first, Scorer("benchmark=video", "metrics=temporal_flickering"):
+        Path("mine.py").unlink()
+        assert first.reward(noise(), PROMPTS, fps=8) == expected
+
+
 def test_a_lossy_file_gets_a_runs_score_and_a_damaged_one_is_a_gap(judged):
     paths, files = as_files(noise(), ROWS, lambda frames, path: path.write_bytes(clips.encoded(frames)))
     expected = scores_of(aliquot.run(*judged, *files), PROMPTS)
@@ -197,6 +205,7 @@ def test_bad_input_is_refused_before_any_call_and_the_scorer_goes_on(judged, end
         (["benchmark=video", "judge=none", "seed=1,2"], "cannot sweep seed"),
         (["benchmark=video", "judge=human"], "people's ratings"),
         (["benchmark=video", "judge=none", "cluster=ray"], "one machine"),
+        (["benchmark=physics-iq", "benchmark.descriptions=a.csv"], "Add benchmark.path"),
     ],
 )
 def test_settings_that_it_cannot_honour_are_refused(settings, message, tmp_path, monkeypatch):

@@ -110,7 +110,12 @@ def test_it_is_on_loopback_and_needs_its_token(server, monkeypatch):
 
 
 def test_a_large_request_is_refused_before_its_body_is_sent(server, client):
-    for framing, status in (("Content-Length: 2000001", b"413"), ("Transfer-Encoding: chunked", b"411")):
+    malformed = f"Authorization : {server.token}"  # which the fixture looks for in the output
+    for framing, status in (
+        ("Content-Length: 2000001", b"413"),
+        ("Transfer-Encoding: chunked", b"411"),
+        (malformed, b"400"),
+    ):
         with socket.create_connection(("127.0.0.1", urlsplit(server.url).port), timeout=60) as line:
             head = f"POST /v1/reward HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {server.token}\r\n{framing}\r\n\r\n"
             line.sendall(head.encode())
