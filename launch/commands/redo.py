@@ -1,5 +1,6 @@
 """`aliquot redo`: chosen items of a finished run, answered again under a new seed."""
 
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -34,4 +35,10 @@ def redo(
                 f"The run's store {store} is not here, so all its items would be made again. Give it as store=DIR."
             )
     job = describe([*settings, *(f"{key}={value}" for key, value in own.items())], config=folder, plugins=plugins)
+    needed = (Path(path).expanduser() for point in job.points for path in point.config.model.inputs())
+    if gone := [path for path in needed if not path.exists()]:
+        raise InputError(
+            f"{gone[0]} is gone, so its items would only become gaps. Put it back, or make a run of the other systems "
+            f"with `aliquot run --config {shlex.quote(str(folder))} --system NAME`, and redo that."
+        )
     return run_job(job, audit=max((audit.answers for audit in run.summary.audits), default=None))

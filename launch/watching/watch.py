@@ -151,7 +151,8 @@ def points_at(found: Found, bases: Sequence[Point]) -> list[Point]:
     return [
         replace(
             point,
-            model=f"{point.model}+{found.name}" if several_models else found.name,
+            model=found.name,
+            swept={"model": point.model} | point.swept if several_models else point.swept,
             config=point.config.model_copy(update={"model": point.config.model.at_checkpoint(found)}),
         )
         for point in bases

@@ -1,0 +1,153 @@
+"""`aliquot watch`, beside what trainers do to their folders."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import aliquot
+from aliquot.analysis.runs.run_folder import Run
+from aliquot.launch.cli import execute
+from aliquot.launch.watching import arrivals, watch
+from aliquot.launch.watching.arrivals import Arrivals
+from aliquot.models.generators.generator import Generator
+from tests.tools.checkpoint_series import save_checkpoint
+from tests.tools.jobs import values, write_jsonl
+
+PATTERN = "train/checkpoint-*"
+
+
+@pytest.fixture
+def job(monkeypatch):
+    monkeypatch.setattr(arrivals, "SETTLING_SECONDS", 0)
+    monkeypatch.setattr(watch, "LOOKING_SECONDS", 0.01)
+    write_jsonl("shapes.jsonl", [{"id": number, "prompt": "A blue ball rises."} for number in range(2)])
+    model = ["model=miniature", "generation.frames=5", "generation.steps=2"]
+    return ["benchmark=video", "benchmark.path=shapes.jsonl", *model, "metrics=temporal_flickering", "cluster=inline"]
+
+
+def steps(run):
+    return [system.step for system in run.summary.systems]
+
+
+def cut_short(checkpoint):
+    """Returns what finishes the writing."""
+    [path] = checkpoint.glob("**/*.safetensors")
+    data = path.read_bytes()
+    path.write_bytes(data[: len(data) // 2])
+    return lambda: path.write_bytes(data)
+
+
+def after_each(monkeypatch, actions):
+    """The trainer acts once the named checkpoint has been evaluated. Returns the names, in their order."""
+    evaluate, order = watch.Watcher._evaluate, []
+
+    async def evaluating(watcher, arrival):
+        await evaluate(watcher, arrival)
+        order.append(arrival.found.name)
+        actions.pop(arrival.found.name, lambda: None)()
+
+    monkeypatch.setattr(watch.Watcher, "_evaluate", evaluating)
+    return order
+
+
+def test_it_takes_the_newest_whole_one_and_scores_as_a_run_does(job, monkeypatch):
+    loads = []
+    monkeypatch.setattr(Generator, "_load", lambda *given, load=Generator._load: loads.append(load(*given)))
+    for step in (9, 10, 100):
+        save_checkpoint(step)
+    finish = cut_short(save_checkpoint(200))
+    order = after_each(monkeypatch, {"checkpoint-100": finish, "checkpoint-9": lambda: save_checkpoint(300)})
+    run = aliquot.watch(PATTERN, *job, until_idle=0)
+    assert order == [f"checkpoint-{step}" for step in (100, 200, 10, 9, 300)]
+    assert steps(run) == [9, 10, 100, 200, 300] and run.summary.complete and len(loads) == 1
+    assert len({system.score for system in run.summary.systems}) == 5 and len(run.summary.boards) == 1
+    assert values(run) == values(aliquot.run(*job, f"model.checkpoint={PATTERN}", "store=another"))
+    assert values(run) == values(aliquot.run("store=third", config=run.folder / "config.yaml"))
+
+
+def test_a_restart_keeps_the_points_of_deleted_checkpoints(job, monkeypatch):
+    first, _ = save_checkpoint(1), save_checkpoint(2)
+    before = aliquot.watch(PATTERN, *job, until_idle=0)
+    scores, clips = values(before), {row["video"]: row["sha256"] for row in before.rows("answers")}
+    shutil.rmtree(first)
+    shutil.rmtree("store")
+    save_checkpoint(3)
+    order = after_each(monkeypatch, {})
+    after = aliquot.watch(PATTERN, *job, until_idle=0)
+    assert (after.folder, order, steps(after)) == (before.folder, ["checkpoint-3"], [1, 2, 3])
+    assert values(after).items() > scores.items() and len(after.summary.boards) == 1 and not after.absent
+    assert {row["video"]: row["sha256"] for row in after.rows("answers")}.items() > clips.items()
+    assert list(after.config()["systems"]) == ["checkpoint-2", "checkpoint-1", "checkpoint-3"]
+
+    # Training is resumed from an earlier step, and writes to the same place.
+    scores = values(after)
+    save_checkpoint(2, seed=77)
+    again = aliquot.watch(PATTERN, *job, until_idle=0)
+    changed = {row[0] for row, value in values(again).items() if value != scores[row]}
+    assert steps(again) == [1, 2, 3] and order[1:] == ["checkpoint-2"]
+    assert changed == {"checkpoint-2"}
+    with pytest.raises(aliquot.InputError, match="checkpoint-1 is gone"):
+        aliquot.redo(again.folder, ["0"])
+
+
+def test_a_restart_with_other_settings_or_prompts_is_refused(job):
+    save_checkpoint(1)
+    aliquot.watch(PATTERN, *job, "out=run", until_idle=0)
+    with pytest.raises(aliquot.InputError, match="differs from this one in seed"):
+        aliquot.watch(PATTERN, *job, "out=run", "seed=1", until_idle=0)
+    write_jsonl("shapes.jsonl", [{"id": number, "prompt": "A red ball falls."} for number in range(2)])
+    with pytest.raises(aliquot.InputError, match=r"the content of shapes\.jsonl"):
+        aliquot.watch(PATTERN, *job, "out=run", until_idle=0)
+
+
+def test_bad_checkpoints_are_named_and_stop_nothing(job, monkeypatch):
+    save_checkpoint(1)
+    cut_short(save_checkpoint(2))
+    save_checkpoint(3, without="blocks.0.ffn")
+    doomed = save_checkpoint(4)
+    carry_out = watch.OpenJob.carry_out
+
+    def after_deleting(*given):
+        shutil.rmtree(doomed, ignore_errors=True)
+        return carry_out(*given)
+
+    monkeypatch.setattr(watch.OpenJob, "carry_out", after_deleting)
+    assert execute(["watch", PATTERN, *job, "out=run", "max_gaps=1", "--until-idle", "0"]) == 3
+    run = Run.open(Path("run"))
+    assert steps(run) == [1]
+    assert sorted(warning.split(".")[0] for warning in run.summary.warnings) == [
+        f"Not evaluated: checkpoint-{step}" for step in (2, 3, 4)
+    ]
+
+
+def test_one_that_is_still_changing_waits():
+    save_checkpoint(1)
+    waiting = Arrivals(PATTERN, {})
+    assert waiting.take() is None and waiting.is_settling
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ([PATTERN], "Nothing matched"),
+        ([PATTERN, "model.checkpoint=x"], "Leave out model.checkpoint"),
+        ([PATTERN, "shard=0/2"], "every item"),
+        (["seed=1"], "Give the checkpoints before seed=1"),
+        (["train/checkpoint-1", "train/checkpoint-2"], "Quote"),
+    ],
+)
+def test_mistakes(words, message, job, capsys):
+    assert execute(["watch", *words, *job, "--until-idle", "0"]) == 2
+    assert message in capsys.readouterr().err
+
+
+def test_the_script_of_a_submitted_watch(job):
+    settings = [setting for setting in job if setting != "cluster=inline"]
+    [script] = aliquot.submit(
+        *settings, "cluster=slurm", watch="it's here/*", until_idle=60, dry_run=True
+    ).scripts.values()
+    [line] = (line for line in script.splitlines() if line.startswith("command=("))
+    words = subprocess.check_output(["bash", "-c", f'{line}; printf "%s\\n" "${{command[@]}}"'], text=True).splitlines()
+    assert words[4:8] == ["watch", "it's here/*", "--until-idle=60", "--config"]
