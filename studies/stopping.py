@@ -209,7 +209,9 @@ def told(record: Stopped, setups: Sequence[Setup], has_gaps: bool) -> tuple[list
     elif not setups[0].config.compute:
         why = "the store has no more, and compute=false"
     else:
-        why = f"it had used {record.gpu_hours_used:.3g} of gpu_hours={record.gpu_hours or 0:g}"
+        why = (
+            f"it had used {record.gpu_hours_used:.3g} of gpu_hours={record.gpu_hours:g}, and no further batch would fit"
+        )
     if record.stopped_by:
         saved = record.of_answers - record.answers
         notes.append(
