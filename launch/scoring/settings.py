@@ -20,7 +20,7 @@ from aliquot.runner.types import Answer, Answerer, Ask, Task
 
 OF_RUNS_ALONE = (
     *("experiment", "model", "attempts", "limit", "sample", "shard", "items", "redo", "race", "measured"),
-    *("store", "out", "compute", "missing", "max_gaps", "track", "tracking"),
+    *("store", "out", "compute", "missing", "max_gaps", "margin", "gpu_hours", "track", "tracking"),
 )
 ON_THIS_MACHINE = ("inline", "ray")
 EXAMPLE = "benchmark=videophy2 judge=qwen3-vl-8b"
