@@ -204,15 +204,14 @@ def told(record: Stopped, setups: Sequence[Setup], has_gaps: bool) -> tuple[list
     """The report's notes, and its warnings."""
     notes, warnings = [], []
     wide = width(record.looks[-1].reach, setups) + ", whatever the gaps contain" * has_gaps if record.looks else ""
-    if record.stopped_by == "margin":
-        why = f"margin={record.margin:g} was reached: {wide}"
-    elif not setups[0].config.compute:
-        why = "the store has no more, and compute=false"
-    else:
-        why = (
-            f"it had used {record.gpu_hours_used:.3g} of gpu_hours={record.gpu_hours:g}, and no further batch would fit"
-        )
+    hours = f"{record.gpu_hours_used:.3g} of gpu_hours={record.gpu_hours:g}" if record.gpu_hours else ""
     if record.stopped_by:
+        if record.stopped_by == "margin":
+            why = f"margin={record.margin:g} was reached: {wide}"
+        elif setups[0].config.compute:
+            why = f"it had used {hours}, and no further batch would fit"
+        else:
+            why = "the store has no more, and compute=false"
         saved = record.of_answers - record.answers
         notes.append(
             f"The run stopped after {record.items:,} of {record.of_items:,} items, since {why}. "
@@ -222,7 +221,7 @@ def told(record: Stopped, setups: Sequence[Setup], has_gaps: bool) -> tuple[list
     elif record.margin_reached:
         notes.append(f"margin={record.margin:g} took all {record.of_items:,} items: {wide}.")
     elif record.margin is None:
-        notes.append(f"Every item ran, in {record.gpu_hours_used:.3g} of gpu_hours={record.gpu_hours:g}.")
+        notes.append(f"Every item ran, in {hours}.")
     if record.margin_reached is False:
         limit = "before the run stopped" if record.stopped_by else f"with all {record.of_items:,} items"
         remedy = "Raise gpu_hours" if record.stopped_by else "More items or more attempts would narrow it"
