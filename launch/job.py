@@ -27,6 +27,7 @@ from aliquot.launch.clusters.allocation import Allocation, seconds_to_limit
 from aliquot.launch.clusters.frozen_code import Code
 from aliquot.launch.clusters.slurm_settings import SlurmSettings
 from aliquot.launch.clusters.status import spent_before
+from aliquot.launch.planning.fitting import fit_together_on_cpus, uses_of
 from aliquot.launch.planning.plan import preflight
 from aliquot.launch.progress import Display, display
 from aliquot.launch.results import to_results
@@ -109,7 +110,7 @@ class OpenJob:
         self.logbook = to_the_end.enter_context(closing(Logbook(config, out, progress.note)))
 
     @contextmanager
-    def computing(self, assemblies: Sequence[Assembly]) -> Iterator[None]:
+    def computing(self, assemblies: Sequence[Assembly], many_passes: bool = False) -> Iterator[None]:
         """Checks what these will need, and holds the machines. Its end frees them."""
         config, store, cluster, progress = self.config, self.store, self.cluster, self.progress
         self._to_the_end.enter_context(stopping_on_signal(self.stop, config.cluster))
@@ -119,6 +120,7 @@ class OpenJob:
             cluster.open([token, *self.assembler.paths], progress.note)
             if config.compute:
                 preflight(assemblies, store, cluster, config.budget)
+                self._place(assemblies, many_passes or any(each.when == "instead" for each in self.studies.values()))
             self.clock.count_gpus = lambda: gpus_held(cluster, self.assembler.models.values())
             self.clock.recount()
             progress.spent, progress.gpu_hours = lambda: self.budget.spent, self.clock.used
@@ -135,6 +137,11 @@ class OpenJob:
                 progress.note(
                     f"Skipped {store.torn_lines} torn lines in the store; any that were needed were made again."
                 )
+
+    def _place(self, assemblies: Sequence[Assembly], many_passes: bool) -> None:
+        uses, together = uses_of(assemblies), self.config.cluster.together
+        if together or (together is None and many_passes and fit_together_on_cpus(uses, self.cluster)):
+            self.cluster.keep_together(list(uses))
 
     async def carry_out(self, assemblies: Sequence[Assembly]) -> tuple[list[Result], dict[str, Findings]]:
         """One pass, with the job's studies around it."""

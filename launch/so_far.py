@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from aliquot.analysis.runs.snapshot import discard_snapshot, write_snapshot
+from aliquot.analysis.runs.snapshot import IN_PROGRESS, discard_snapshot, write_snapshot
 from aliquot.analysis.runs.summary import JobRecord, summarise
 from aliquot.launch.assemble import Assembly
 from aliquot.launch.progress import Display
@@ -108,6 +108,6 @@ def snapshots(
 
 def in_progress() -> str:
     return (
-        f"In progress, as of {time.strftime('%Y-%m-%d %H:%M:%S')}. The scores leave out every gap, and all that is "
+        f"{IN_PROGRESS}, as of {time.strftime('%Y-%m-%d %H:%M:%S')}. The scores leave out every gap, and all that is "
         "still to come. What is done is no random sample, so the final scores may lie outside these intervals."
     )

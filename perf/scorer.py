@@ -24,10 +24,19 @@ import psutil
 from PIL import Image
 
 import aliquot
+from aliquot.launch.assemble import Assembler
+from aliquot.launch.settings.sweep import expand
 from aliquot.models.generators.clips import CRF
 from aliquot.models.media.inspector import IDLE
 from aliquot.models.media.video import Pixels, encode
-from perf.harness import Product
+from aliquot.runner.cluster import Cluster
+from aliquot.runner.engine import Engine
+from aliquot.runner.engine.dry_run import Silent
+from aliquot.runner.evaluate import evaluate
+from aliquot.runner.store import Store
+from aliquot.runner.systems import Sample, System
+from aliquot.runner.types import Model, Replica
+from perf.harness import Kept
 from perf.timing import compare, take_turns
 
 BATCH, FPS = 16, 16
@@ -160,32 +169,49 @@ def memory(judge: Sequence[str], batches: int) -> None:
     print(f"  Growth: {megabytes:.1f} MB and {blocks:.0f} blocks, target none{missed}")
 
 
+class WarmInline(Cluster):
+    """In this process, as a Scorer's judge is. The harness's own cluster always uses Ray."""
+
+    kept: Kept | None = None
+
+    async def start(self, model: Model) -> Replica:
+        self.kept = self.kept or Kept(await super().start(model))
+        return self.kept
+
+
 def model(judge: str, size: int, repeats: int) -> None:
     """The run's judge is loaded and its files are checked already, so that only its judging is timed."""
     settings = ["benchmark=video", f"judge={judge}", "judge.frames.max=2", "benchmark.criteria=['Is it a field?']"]
     batches = [batch_of(number, SHAPES[0], size) for number in range(repeats + 1)]
-    files = []
-    with tempfile.TemporaryDirectory() as scratch:
-        for batch in batches:
-            files.append(as_files(*batch, Path(tempfile.mkdtemp(dir=scratch))))
-        with closing(Product([*settings, *files[0]])) as product, aliquot.Scorer(*settings) as scorer:
-            systems = [answered(product, product.system([*settings, *each])) for each in files]
+    with tempfile.TemporaryDirectory() as scratch, asyncio.Runner() as loop, aliquot.Scorer(*settings) as scorer:
 
-            def in_a_run(number: int) -> None:
-                assert all(sample.scores[0].value is not None for sample in product.run(systems[number]))
+        def new_folder() -> Path:
+            return Path(tempfile.mkdtemp(dir=scratch))
 
-            def in_a_scorer(number: int) -> None:
-                assert not np.isnan(scorer.reward(*batches[number], fps=FPS)).any()
+        def run(system: System) -> list[Sample]:
+            with closing(Store(new_folder(), {})) as store:
+                return loop.run(evaluate([system], Engine(store, cluster, Silent(), max_gaps=1)))
 
-            ways = {
-                "Inside a run": lambda number: cpu_seconds(partial(in_a_run, number)),
-                "Scorer": lambda number: cpu_seconds(partial(in_a_scorer, number)),
-            }
-            report(take_turns(f"{judge} on {size} clips", ways, repeats), target=0.9)
+        def in_a_run(number: int) -> None:
+            assert all(sample.scores[0].value is not None for sample in run(systems[number]))
+
+        def in_a_scorer(number: int) -> None:
+            assert not np.isnan(scorer.reward(*batches[number], fps=FPS)).any()
+
+        jobs = [expand([*settings, *as_files(*batch, new_folder())]) for batch in batches]
+        cluster, assembler = WarmInline(jobs[0][0].config.cluster, new_folder()), Assembler(Store(new_folder(), {}))
+        systems = [answered(assembler.assemble(points)[0].system, run) for points in jobs]
+        ways = {
+            "Inside a run": lambda number: cpu_seconds(partial(in_a_run, number)),
+            "Scorer": lambda number: cpu_seconds(partial(in_a_scorer, number)),
+        }
+        report(take_turns(f"{judge} on {size} clips", ways, repeats), target=0.9)
+        assert cluster.kept is not None
+        loop.run(cluster.kept.unload())
 
 
-def answered(product: Product, system: Any) -> Any:
-    answers = {sample.item.id: sample.answer for sample in product.run(replace(system, graders=()))}
+def answered(system: System, run: Callable[[System], list[Sample]]) -> System:
+    answers = {sample.item.id: sample.answer for sample in run(replace(system, graders=()))}
 
     async def answer(task: Any, ask: Any) -> Any:
         return answers[task.item]

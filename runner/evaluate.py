@@ -20,7 +20,7 @@ async def evaluate(systems: Sequence[System], engine: Engine) -> list[Sample]:
     ]
     engine.progress.follow(samples)
     batches = Schedule(samples, on_budget=engine.budget.limit is not None).batches
-    on_gpus = [batch for batch in batches if batch.gpu_model]
+    on_gpus = [batch for batch in batches if batch.gpu_model and not engine.cluster.runs_side_by_side]
     for batch, following in itertools.pairwise(on_gpus):
         batch.following = following
 

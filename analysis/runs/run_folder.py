@@ -118,7 +118,7 @@ class Run:
 
     def config(self) -> Any:
         with whole(self.folder, "config.yaml"):
-            return yaml.safe_load((self.folder / "config.yaml").read_bytes())
+            return yaml.load((self.folder / "config.yaml").read_bytes(), yaml.CSafeLoader)
 
     def provenance(self) -> Any:
         with whole(self.folder, "provenance.json"):

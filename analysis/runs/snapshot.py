@@ -18,6 +18,7 @@ from aliquot.runner.calls import Media
 from aliquot.runner.store import publish
 
 SNAPSHOT = Path("logs", "so-far.zip")
+IN_PROGRESS = "In progress"  # begins a warning of a report on an unfinished run
 
 
 def write_snapshot(

@@ -13,6 +13,8 @@ from aliquot.analysis.sections.base import Overview, Section
 from aliquot.analysis.stats.statistics import Interval
 from aliquot.runner.registry import register
 
+IDENTICAL = "gave identical frames"  # in a warning
+
 Departures = Mapping[str, tuple[Any, Any]]
 MOST_TEXT = 60
 
@@ -70,7 +72,7 @@ def identical_frames(results: Sequence[Result]) -> Iterator[str]:
     same = Counter(pair for group in owners.values() for pair in zip(itertools.repeat(group[0]), group[1:]))
     for (first, second), count in same.items():
         yield (
-            f"{first.name} and {second.name} gave identical frames in {count} of {len(second.samples)} clips. "
+            f"{first.name} and {second.name} {IDENTICAL} in {count} of {len(second.samples)} clips. "
             "What differs between them did not reach the pictures."
         )
 

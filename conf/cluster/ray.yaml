@@ -7,3 +7,4 @@ gpus: null            # the most to use; null: all, also those that join
 workers: null         # null: as many as the GPUs hold, or on CPUs one for each node
 threads: null
 startup_timeout: 600  # seconds to wait for a node, or for GPUs that other jobs hold
+together: null  # true: all models stay loaded, and take no turns; null: only on the CPU, over several passes

@@ -21,3 +21,4 @@ startup_timeout: 300
 head_ip: null     # null: the first node's address on its route to the others
 workers: null     # null: as many as the GPUs hold, or on CPUs one for each node
 threads: null
+together: null  # true: all models stay loaded, and take no turns; null: only on the CPU, over several passes

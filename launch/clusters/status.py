@@ -18,7 +18,7 @@ from aliquot.analysis.runs.drafts import version_of
 from aliquot.analysis.runs.editing import joined
 from aliquot.analysis.runs.reading import results_of
 from aliquot.analysis.runs.run_folder import Run
-from aliquot.analysis.runs.snapshot import has_snapshot, unpack_snapshot
+from aliquot.analysis.runs.snapshot import IN_PROGRESS, has_snapshot, unpack_snapshot
 from aliquot.analysis.runs.summary import JobRecord, SystemSummary, summarise
 from aliquot.launch.progress import STATUS_FILE, STATUS_SECONDS
 from aliquot.runner.errors import InputError
@@ -89,7 +89,7 @@ def runs_so_far(out: Path, scratch: Path) -> dict[Path, Run]:
     if out in found:  # the job that reports on the shards has them all
         return {out: found[out]}
     if found:
-        warning = f"In progress: only the items of the {len(found)} shards that have results are here."
+        warning = f"{IN_PROGRESS}: only the items of the {len(found)} shards that have results are here."
         next(iter(found.values())).summary.warnings.append(warning)
     return found
 

@@ -14,14 +14,13 @@ from aliquot.analysis.runs.reading import results_of
 from aliquot.analysis.runs.results import Result
 from aliquot.analysis.runs.run_folder import Run
 from aliquot.analysis.runs.saving import ABSENT, KEPT
-from aliquot.analysis.runs.snapshot import has_snapshot
+from aliquot.analysis.runs.snapshot import IN_PROGRESS, has_snapshot
 from aliquot.analysis.runs.summary import ON_REDONE, SystemSummary, cautions, redone_warnings
 from aliquot.analysis.stats.regression import outcome
 from aliquot.analysis.stats.series import series_in
 from aliquot.analysis.stats.statistics import Table
 from aliquot.runner.errors import InputError, did_you_mean, listed
 
-IN_PROGRESS = "In progress"  # begins a warning of a report on an unfinished run
 STALE = "A job has begun in its folder and has not finished. These are the results from before it."
 MOST_WARNINGS = 5  # of each run, apart from those on items that were made again
 
@@ -168,7 +167,6 @@ def of_the_limit(limit: float | None, results: Sequence[Result]) -> Iterator[str
 def warnings_of(side: Opened, results: Sequence[Result]) -> list[str]:
     """Those that bear on the scores. Any that items were made again comes first, and is never left out."""
     summary, names = side.run.summary, [result.name for result in results]
-    notes = [note for result in results for note in result.notes if note.startswith(ON_REDONE)]
     others = [
         *([STALE] if has_snapshot(side.run.folder) else []),
         *(each for each in summary.warnings if not each.startswith((ON_REDONE, ABSENT, KEPT))),
@@ -181,7 +179,7 @@ def warnings_of(side: Opened, results: Sequence[Result]) -> list[str]:
     others = folded(others, summary)
     if more := others[MOST_WARNINGS:]:
         others[MOST_WARNINGS:] = [f"Its report has {len(more)} more warnings."]
-    return [*redone_warnings(results), *notes, *others]
+    return [*redone_warnings(results), *others]
 
 
 def of_the_runs(new: Sequence[str], base: Sequence[str]) -> Iterator[str]:

@@ -149,7 +149,8 @@ COMPARE = """\
 examples:
   aliquot compare runs/b runs/a --fail-if-worse 0.05
 
-exit codes: 0 passed; 4 a regression; 2 the runs cannot be compared
+exit codes: 0 passed, or too uncertain to call; 4 a regression; 3 gaps or too few items could hide one;
+2 the runs cannot be compared
 """
 SERVE = """\
 example:

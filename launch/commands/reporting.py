@@ -18,6 +18,7 @@ from aliquot.analysis.runs.run_folder import Run, check_writable, whole
 from aliquot.analysis.runs.saving import is_here, write_run, write_summary
 from aliquot.analysis.runs.snapshot import has_snapshot
 from aliquot.analysis.runs.summary import JobRecord, Summary, summarise
+from aliquot.analysis.sections.sweeps import IDENTICAL
 from aliquot.analysis.sections.transitions import with_confirmations
 from aliquot.launch.clusters.status import is_a_job, runs_so_far
 from aliquot.launch.job import collecting_seldom, installed, new_folder, now
@@ -137,6 +138,7 @@ def summarised(opened: Opened, names: Mapping[str, str]) -> tuple[list[Result], 
         each.model_copy(update={"system": names[each.system]}) for each in facts.audits if each.system in names
     ]
     if any(names.get(result.name) != result.name for result in opened.results):
+        facts.warnings = [warning for warning in facts.warnings if IDENTICAL not in warning]  # which are found anew
         facts.race = None  # its story is of all the systems, by their own names
     if len(opened.runs) > 1:
         facts.studies.pop("stopping", None)  # it is of one run; each system keeps its note

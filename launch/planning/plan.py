@@ -14,6 +14,7 @@ from aliquot.launch.planning.before_setup import Generating, awaits_its_data, ge
 from aliquot.launch.planning.fitting import Use, lack_of_disk, misfit, to_be_downloaded, uses_of, worst_fit
 from aliquot.launch.settings.recipes import differences
 from aliquot.launch.settings.sweep import Point
+from aliquot.launch.trackers.logbook import check_trackers
 from aliquot.models.cards import Card, card_named
 from aliquot.models.fit import Fit
 from aliquot.models.served import ServedPreset
@@ -95,6 +96,7 @@ class Imagined(Requested):
 @blaming_the_user(before_the_run=True)
 def plan_points(points: Sequence[Point], gpu: str | None = None) -> Plan:
     shared = points[0].config
+    check_trackers(shared)
     card = None if gpu is None else card_named(gpu)
     for point in points:
         point.config.model.check_anywhere()

@@ -91,6 +91,9 @@ def describe(
     is_capped = saved.get("drawn") and any(tree.get("gpu_hours") for tree in trees.values())
     if (system is not None or "redo" in given or is_capped) and not given & {*STOPPING, "sample", "limit"}:
         trees = {name: on_its_sample(tree, saved.get("drawn")) for name, tree in trees.items()}
+    earlier, unread = provenance_beside(path)
+    if earlier and "finished" in earlier and "redo" not in given:  # a repeat must not log into the trainer's run
+        trees = {name: tree | {"track": None} for name, tree in trees.items()}
     for key, value in changes(settings, config_dir, arguments):
         concerned = [tree for tree in trees.values() if has(tree, key)] or list(trees.values())
         # One value for all would leave their names on results that are no longer theirs.
@@ -101,7 +104,7 @@ def describe(
             if key == "metrics":
                 tree |= Presets(config_dir).with_scorers(tree, value)
     points = [Point.from_labels(validate(tree, Config), labels[name]) for name, tree in trees.items()]
-    return Job(points, merged(arguments, settings), *provenance_beside(path), plugins=named)
+    return Job(points, merged(arguments, settings), earlier, unread, plugins=named)
 
 
 def on_its_sample(tree: dict[str, Any], drawn: Sequence[str] | None) -> dict[str, Any]:

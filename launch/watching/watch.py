@@ -6,6 +6,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from aliquot.analysis.runs.drafts import Overtaken
 from aliquot.analysis.runs.run_folder import Run
@@ -41,7 +42,7 @@ def watch_job(pattern: str, job: Job, until_idle: float | None) -> Run:
     check_watchable(pattern, job, until_idle)
     with open_job(job, folder_for(pattern, job)) as work:
         bases = work.assembler.assemble(job.points)
-        with work.computing(bases):
+        with work.computing(bases, many_passes=True):
             points = Points.resumed(work.out, freeze(job, bases), work.provenance())
             return complete(Watcher(pattern, work, points).until_idle(until_idle))
 
@@ -52,7 +53,7 @@ def check_watchable(pattern: str, job: Job, until_idle: float | None) -> None:
     if until_idle is not None and not until_idle >= 0:
         raise InputError("--until-idle takes a number of seconds, from 0 up.")
     for point in job.points:
-        config = point.config
+        config: Any = point.config  # with the keys of parts
         if "checkpoint" not in type(config.model).model_fields:
             raise InputError(f"model={point.model} takes no checkpoint. Give the preset that the trainer started from.")
         if config.model.checkpoint:

@@ -27,6 +27,7 @@ class ClusterSettings(Settings):
     gpus: NonNegativeInt | None
     workers: PositiveInt | None
     threads: PositiveInt | None
+    together: bool | None = None
 
 
 def versions(libraries: Iterable[str]) -> dict[str, str]:
@@ -45,6 +46,8 @@ def thread_limit() -> int:
 
 class Cluster:
     patience = 0.0  # seconds to wait for a node when none is left
+    keeps_all = False  # of the models loaded; otherwise they take turns
+    _beside: tuple[Model, ...] = ()  # that each keep one replica while another model runs
 
     def __init__(self, settings: ClusterSettings, logs: Path) -> None:
         if settings.placement == "inline" and (settings.workers or 1) > 1:
@@ -81,7 +84,27 @@ class Cluster:
         model.check(self.device)
 
     def keep_together(self, models: Sequence[Model]) -> None:
-        """Makes room for all of them at once, or raises InputError. In one process they share its GPUs."""
+        """Makes room for all of them at once, or raises InputError.
+
+        In one process they share its GPUs. Elsewhere each has one replica, and the first gets the GPUs that are left.
+        """
+        self.keeps_all = True
+        if self.settings.placement == "inline" or not self.gpus:
+            return
+        on_gpus = [model for model in models if model.gpus]
+        self._beside = tuple(on_gpus[1:])
+        wanted = {model: model.gpus * (1 if model in self._beside else self.settings.workers or 1) for model in on_gpus}
+        if sum(wanted.values()) > len(self.gpus):
+            shares = ", ".join(f"{gpus} for {model.name}" for model, gpus in wanted.items())
+            raise InputError(
+                f"To stay loaded together, these need {sum(wanted.values())} GPUs ({shares}), but there are "
+                f"{len(self.gpus)}. With cluster=inline they share a GPU, if its memory holds them all."
+            )
+
+    @property
+    def runs_side_by_side(self) -> bool:
+        """Whether each model has GPUs of its own, so that none need wait for another."""
+        return bool(self._beside)
 
     def machines(self) -> list[Machine]:
         """Those that replicas will run on, as far as they are known, each with the GPUs that this job may use."""

@@ -1,34 +1,19 @@
 """Replicas as Ray actors, on a private Ray that speaks only over loopback."""
 
-from collections.abc import Sequence
-
 from aliquot.runner.cluster import Cluster
 from aliquot.runner.cluster.ray_actor import Actor
 from aliquot.runner.cluster.ray_home import LOOPBACK, TOKEN, RayHome, own_environment
-from aliquot.runner.errors import GpuFailed, InputError, RunError
+from aliquot.runner.errors import GpuFailed, RunError
 from aliquot.runner.types import Model, Replica
 
 
 class RayCluster(Cluster):
     _home: RayHome | None = None
     _set_aside: tuple[Actor, ...] = ()
-    _beside: tuple[Model, ...] = ()  # that each keep one replica while another model runs
 
     @property
     def _sound_gpus(self) -> int:
         return len(self.gpus) - sum(actor.gpus for actor in self._set_aside)
-
-    def keep_together(self, models: Sequence[Model]) -> None:
-        """The first gets the workers, and each of the others has one."""
-        on_gpus = [model for model in models if model.gpus]
-        self._beside = tuple(on_gpus[1:])
-        wanted = {model: model.gpus * (1 if model in self._beside else self.settings.workers or 1) for model in on_gpus}
-        if self.gpus and sum(wanted.values()) > len(self.gpus):
-            shares = ", ".join(f"{gpus} for {model.name}" for model, gpus in wanted.items())
-            raise InputError(
-                f"To stay loaded together, these need {sum(wanted.values())} GPUs ({shares}), but there are "
-                f"{len(self.gpus)}. With cluster=inline they share a GPU, if its memory holds them all."
-            )
 
     def replicas(self, model: Model) -> int:
         if not model.gpus or model in self._beside:

@@ -123,7 +123,7 @@ class Nodes(Cluster, ABC):
         return [Machine([node.gpu] * node.gpus, node.memory_gb) for node in self._usable()]
 
     def replicas(self, model: Model) -> int:
-        if not model.gpus:
+        if not model.gpus or model in self._beside:
             return 1
         if time.monotonic() > self._fresh_until:
             self._refresh()
@@ -131,7 +131,10 @@ class Nodes(Cluster, ABC):
         if not self._on_gpus:
             return workers or max(1, len(nodes))
         room = sum(node.gpus // model.gpus for node in nodes)
-        return max(1, min(room, workers or room, self.most_gpus // model.gpus if self.most_gpus else room))
+        if self.most_gpus:
+            room = min(room, self.most_gpus // model.gpus)
+        room -= sum(math.ceil(other.gpus / model.gpus) for other in self._beside)
+        return max(1, min(room, workers or room))
 
     async def start(self, model: Model) -> Replica:
         if not model.gpus:
@@ -187,13 +190,14 @@ class Nodes(Cluster, ABC):
         if self._on_gpus:
             nodes = [node for node in self._usable() if node.gpus - node.held >= model.gpus]
         else:
-            nodes = [node for node in self._usable() if self.settings.workers or not node.held]
+            nodes = [node for node in self._usable() if self.settings.workers or self.keeps_all or not node.held]
         if not nodes:
             raise NoRoom(f"No node is left with room for {model.name}")
 
         def preference(node: Node) -> tuple[bool, int, int]:
             is_taken = self._on_gpus and available.get(node.id, {}).get("GPU", 0) < model.gpus
-            return is_taken, node.failed_loads, node.held
+            # Packed, the first model leaves the others their GPUs on one node.
+            return is_taken, node.failed_loads, -node.held if self._beside else node.held
 
         return min(nodes, key=preference)
 

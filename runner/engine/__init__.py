@@ -251,8 +251,9 @@ class Engine:
             self._keeping -= 1
 
     def pool(self, model: Model) -> Pool:
-        """The model's pool. All models with weights take turns at one place, since they share the GPUs."""
-        rivals = (pool for pool in reversed(self.pools) if pool.model is model or (pool.model.gpus and model.gpus))
+        """The model's pool. As a rule, all models with weights take turns at one place, since they share the GPUs."""
+        takes_turns = model.gpus and not self.cluster.keeps_all
+        rivals = (pool for pool in reversed(self.pools) if pool.model is model or (pool.model.gpus and takes_turns))
         current = next(rivals, None)
         if current is None or current.model is not model:
             upcoming = self._upcoming.get(model)

@@ -72,12 +72,14 @@ def submit(
     config: str | Path | None = None,
     dry_run: bool = False,
     plugins: Plugins = (),
+    watch: str | None = None,
+    until_idle: float | None = None,
     **keywords: Any,
 ) -> "Submission":
     """`aliquot submit`. Returns the run's `folder`, the job `ids` and the `scripts`."""
     from aliquot.launch.commands.submit import submit
 
-    return submit(_described(settings, keywords, plugins, config_dir, config), dry_run)
+    return submit(_described(settings, keywords, plugins, config_dir, config), dry_run, watch, until_idle)
 
 
 def audit(

@@ -12,6 +12,7 @@ from aliquot.launch.cli import execute
 from aliquot.launch.watching import arrivals, watch
 from aliquot.launch.watching.arrivals import Arrivals
 from aliquot.models.generators.generator import Generator
+from tests.tools import stand_ins
 from tests.tools.checkpoint_series import save_checkpoint
 from tests.tools.jobs import values, write_jsonl
 
@@ -65,6 +66,17 @@ def test_it_takes_the_newest_whole_one_and_scores_as_a_run_does(job, monkeypatch
     assert len({system.score for system in run.summary.systems}) == 5 and len(run.summary.boards) == 1
     assert values(run) == values(aliquot.run(*job, f"model.checkpoint={PATTERN}", "store=another"))
     assert values(run) == values(aliquot.run("store=third", config=run.folder / "config.yaml"))
+
+
+@pytest.mark.parametrize(("weights_gb", "loads"), [(0.001, 1), (10_000, 2)])
+def test_on_the_cpu_the_judge_stays_loaded_too_if_there_is_room(weights_gb, loads, job, monkeypatch):
+    monkeypatch.setattr("aliquot.launch.planning.fitting.PROCESS_GB", 0)
+    Path("judge").mkdir()
+    Path("judge/config.json").write_text("{}")
+    judge = ["judge=qwen3-vl-8b", "judge.weights=judge", f"judge.serving.executable={stand_ins.server()}"]
+    save_checkpoint(1), save_checkpoint(2)
+    run = aliquot.watch(PATTERN, *job, *judge, f"judge.about.weights_gb={weights_gb}", until_idle=0)
+    assert [len(model["loaded"]) for model in run.provenance()["models"]][:2] == [loads, loads]
 
 
 def test_a_restart_keeps_the_points_of_deleted_checkpoints(job, monkeypatch):

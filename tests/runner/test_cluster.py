@@ -111,6 +111,12 @@ def test_several_gpus_come_from_one_node_and_nothing_waits_in_silence(four_gpus)
         with pytest.raises(NoRoom):  # three are free, but not on one node
             await cluster.start(model(3, Replica))
         await actor.close()
+        generator, judge = model(1, Replica), model(2, Replica)
+        cluster.keep_together([generator, judge])
+        assert (cluster.replicas(generator), cluster.replicas(judge)) == (4, 1)
+        actors = await asyncio.gather(*(cluster.start(generator) for _ in range(4)))
+        actors.append(await cluster.start(judge))  # its two are left on one node
+        await asyncio.gather(*(each.close() for each in actors))
         other_job = ray.remote(num_gpus=4, num_cpus=0)(Replica).remote(None)
         await other_job.close.remote()
         cluster.patience = 1

@@ -15,7 +15,7 @@ from aliquot.launch.progress import display
 from aliquot.runner.calls import Chat, Completion, FrameRule, Frames, Media, Message, Sampling
 from aliquot.runner.cluster import Cluster, ClusterSettings
 from aliquot.runner.cluster.read_ahead import read_ahead
-from aliquot.runner.engine import Engine, Streak
+from aliquot.runner.engine import Engine, Streak, running
 from aliquot.runner.errors import Gap, ReplicaLost, RunError, TooLong, Transient
 from aliquot.runner.evaluate import evaluate
 from aliquot.runner.store import Store
@@ -126,6 +126,25 @@ def test_all_questions_about_a_clip_go_to_one_replica_and_all_replicas_work(lab)
             replicas[text.split("/")[0]].add(replica)
     assert {len(each) for each in replicas.values()} == {1}
     assert len(set.union(*replicas.values())) == 3
+
+
+@pytest.mark.parametrize(("placement", "overlaps"), [("inline", False), ("ray", True)])
+def test_models_that_stay_together_load_once_over_many_passes(lab, placement, overlaps, monkeypatch):
+    monkeypatch.setattr("aliquot.runner.cluster.visible_gpus", lambda: ["H100"] * 2)
+    model, judge = lab.model("m", lambda _: asyncio.sleep(0.02), concurrency=1), lab.model("judge")
+    cluster = Cluster(ClusterSettings(placement=placement, gpus=None, workers=None, threads=1), Path("logs"))
+    cluster.keep_together([model, judge])
+
+    async def passes(engine):
+        async with running(engine):
+            for items in (10, 12):
+                await evaluate([lab.system(model, judge, items)], engine)
+
+    with closing(Store(Path("store"), {})) as store, display() as progress:
+        asyncio.run(passes(Engine(store, cluster, progress, 50)))
+    assert lab.turns()[:2] == ["load m", "load judge"] and len(lab.turns()) == 4
+    asked = [(replica.name, text) for kind, replica, text in lab.events if kind == "ask"]
+    assert (asked.index(("judge", "0/a")) < asked.index(("m", "9"))) == overlaps
 
 
 def test_one_call_loads_one_replica(lab):
