@@ -42,6 +42,7 @@ def build_system(setup: Setup, prepare: Callable[[str, Preset], Model | None]) -
         helpers=tuple(setup.helpers),
         stages=setup.stages,
         effort=generator.effort() if generator else 0,
+        checkpoint=setup.checkpoint,
         redone=redone_in(setup),
     )
     check_stages(system)
@@ -50,6 +51,11 @@ def build_system(setup: Setup, prepare: Callable[[str, Preset], Model | None]) -
 
 def answerer_of(setup: Setup) -> Answerer:
     answer = setup.presets["model"].answerer(setup)
+    if getattr(setup.presets["model"], "checkpoint", None) and not setup.checkpoint:
+        raise InputError(
+            f"benchmark={setup.names['benchmark']} would ignore model.checkpoint. Its answerer must give each Generate "
+            "request checkpoint=setup.generator().checkpoint_for(setup). Or use model.weights."
+        )
     for wrapper in parts.wanted("answerer", setup.config).values():
         answer = wrapper.wrap(answer, setup)
         staged = {role for stage in setup.stages for role in stage.roles}

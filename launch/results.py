@@ -118,8 +118,8 @@ def recipe(assembly: Assembly) -> str | None:
         "rewriter": rewriter and pinned_fields(rewriter, ["sampling"]),
         "seed": assembly.config.seed,
     }
-    if checkpoint := preset.checkpoint_for(assembly):
-        asked["checkpoint"] = [weights.model_dump(exclude_none=True) for weights in checkpoint]
+    if assembly.checkpoint:
+        asked["checkpoint"] = [weights.model_dump(exclude_none=True) for weights in assembly.checkpoint]
     rewriting = rewriter and models["rewriter"].checkpoint, assembly.prompts.get("rewrite_prompt")
     first_frames = getattr(assembly.benchmark, "first_frames", None)
     return digest([models["model"].checkpoint, asked, rewriting, first_frames, *plugins_wrappers(assembly)])

@@ -9,6 +9,7 @@ from aliquot.models.chat.presets import ChatPreset, as_chat
 from aliquot.models.generators.presets import VideoPreset, as_generator
 from aliquot.models.media.files import Blobs
 from aliquot.models.preset import Preset
+from aliquot.runner.calls import Checkpoint
 from aliquot.runner.systems import Stage, System
 from aliquot.runner.types import Answer, Criterion, Dataset, Item, Model
 
@@ -50,6 +51,7 @@ class Setup:
     helpers: list[str] = field(default_factory=list)  # further roles that the answerer asks
     tools: dict[str, str] = field(default_factory=dict)  # each that the model has, and whose it is
     prompts: dict[str, str] = field(default_factory=dict)  # the digest of each prompt file, by its setting
+    checkpoint: Checkpoint = ()  # that the answerer has taken from its generator's `checkpoint_for`
     system: System = field(init=False)  # once it is built
 
     @property

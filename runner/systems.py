@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+from aliquot.runner.calls import Checkpoint
 from aliquot.runner.keys import derive_seed
 from aliquot.runner.spend import Spend
 from aliquot.runner.types import (
@@ -75,6 +76,7 @@ class System:
     helpers: tuple[str, ...] = ()  # further roles that the answerer asks, such as tools
     stages: Sequence[Stage] = ()  # beyond answering and grading
     effort: float = 0  # of one answer, in a unit that all generators share; 0 where it is unknown
+    checkpoint: Checkpoint = ()  # the trained weights that its answerer asks for
     redone: Mapping[str, int] = field(default_factory=dict)  # how often each item has been given a new seed
 
     @classmethod

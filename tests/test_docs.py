@@ -15,8 +15,11 @@ from aliquot.analysis.rating.server import RatingServer
 from aliquot.answering.layouts import DIGEST_LENGTH
 from aliquot.launch.cli import execute, parser
 from aliquot.launch.gpu_test.trials import trials_of
+from aliquot.launch.scoring.settings import point_of
 from aliquot.launch.settings import setting_up
+from aliquot.launch.settings.repeat import describe
 from aliquot.launch.settings.sweep import expand
+from aliquot.launch.watching.watch import check_watchable
 from aliquot.models.hub import local_path
 from tests.benchmarks.test_loaders import SCI_VBENCH_ROW
 from tests.benchmarks.test_video_benchmarks import VT
@@ -103,6 +106,17 @@ def write_scores():
 @pytest.mark.slow
 def test_a_command(line, files, capsys):
     command, *words = shlex.split(line)
+    if command in ("watch", "submit"):
+        options = parser().parse_known_args([command, *words])[0]
+        if pattern := getattr(options, "glob", None) or options.watch:
+            check_watchable(pattern, describe([word for word in words if "=" in word]), options.until_idle)
+            command, words = "plan", [word for word in words if "=" in word]
+    if command == "serve":  # which would load its judge, and never end
+        assert point_of([word for word in words if "=" in word], None, (), Path())
+        return
+    if command == "redo":  # the run at hand has other items
+        assert execute([command, *words]) == 2 and "the run has no item" in capsys.readouterr().err
+        return
     if command in ("demo", "run", "submit", "audit", "fetch"):
         command, words = "plan", ["experiment=demo"] * (command == "demo") + words
     if "--gpu-test" in words:  # which takes minutes, and has tests of its own

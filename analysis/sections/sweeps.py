@@ -82,7 +82,8 @@ def departure_notes(points: Iterable[tuple[str, Departures]]) -> list[str]:
     found: dict[str, dict[tuple[str, str], dict[str, None]]] = defaultdict(lambda: defaultdict(dict))
     for model, departures in points:
         for key, (value, theirs) in departures.items():
-            found[model][key, brief(theirs)][brief(value)] = None
+            if key != "checkpoint":  # which has a note of its own
+                found[model][key, brief(theirs)][brief(value)] = None
     return [
         f"{model} departs from its makers' settings: "
         + "; ".join(f"{key}={','.join(values)} (theirs: {theirs})" for (key, theirs), values in keys.items())

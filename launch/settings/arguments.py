@@ -17,6 +17,7 @@ from aliquot.runner.parts import optional_roles
 
 LISTS = {Lines, Lines | None}
 HEADERS = re.compile(r"\w+\.(columns|where)\..+|metric_models\.\w+\.(weights|revision)")
+QUOTED = r"""(?:"[^"]*")+|(?:'[^']*')+|null"""  # within quotes, a doubled quote is one
 CHECKPOINT = "model.checkpoint"
 
 Choices = dict[str, list[Any]]
@@ -64,8 +65,8 @@ def full_key(key: str) -> str:
 
 def text_values(key: str, text: str) -> list[Any]:
     """Text is taken as typed: Hydra's grammar would refuse many paths, and read `007` as 7."""
-    if re.fullmatch(r"""(("[^"]*"|'[^']*')(,|$))+""", text):
-        return [quoted[1:-1] for quoted in re.findall(r""""[^"]*"|'[^']*'""", text)]
+    if re.fullmatch(rf"(?:(?:{QUOTED})(?:,|$))+", text):
+        return [unquoted(piece) for piece in re.findall(QUOTED, text)]
     # A comma before a space is prose, and one in the name of an existing file is part of the name.
     whole = (
         key in ("store", "out", "metrics", "measured", "search.exclude", "items", "redo", "track")
@@ -74,6 +75,11 @@ def text_values(key: str, text: str) -> list[Any]:
         or exists(text)
     )
     return [None if piece == "null" else piece for piece in ([text] if whole else text.split(","))]
+
+
+def unquoted(piece: str) -> str | None:
+    mark = piece[0]
+    return None if piece == "null" else piece[1:-1].replace(2 * mark, mark)
 
 
 def checkpoint_values(key: str, text: str) -> list[Any]:

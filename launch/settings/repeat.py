@@ -70,7 +70,7 @@ def describe(
         saved = yaml.safe_load(path.read_bytes())
         if (found := saved.get("format", FORMAT)) != FORMAT:
             raise InputError(f"{path} has format {found}, and this Aliquot reads {FORMAT}. Upgrade.")
-        trees = {name: {"tracking": {}} | dict(tree) | {"out": None} for name, tree in saved["systems"].items()}
+        trees = {name: {"tracking": {}, **tree, "out": None} for name, tree in saved["systems"].items()}
         labels, arguments = {name: saved["points"][name] for name in trees}, saved["arguments"]
         for own in labels.values():
             Point.from_labels(UNREAD, own)  # a file that was cut short lacks some

@@ -13,10 +13,9 @@ from aliquot.analysis.runs.run_folder import Run
 from aliquot.launch.clusters.status import score_line
 from aliquot.launch.job import OpenJob, open_job
 from aliquot.launch.settings.repeat import Job, describe, freeze
-from aliquot.launch.settings.sweep import Point
 from aliquot.launch.watching.arrivals import Arrival, Arrivals
 from aliquot.launch.watching.points import SKIPPED, Points
-from aliquot.models.generators.checkpoints.finding import Found
+from aliquot.launch.watching.watched import Watched
 from aliquot.runner.engine.loop import complete
 from aliquot.runner.errors import InputError, RunError, listed
 from aliquot.runner.keys import digest
@@ -50,6 +49,7 @@ def watch_job(pattern: str, job: Job, until_idle: float | None) -> Run:
 def check_watchable(pattern: str, job: Job, until_idle: float | None) -> None:
     if "=" in pattern and "/" not in pattern.partition("=")[0] and "*" not in pattern:
         raise InputError(f"Give the checkpoints before {pattern}, as a quoted pattern such as 'train/checkpoint-*'.")
+    Watched(pattern)
     if until_idle is not None and not until_idle >= 0:
         raise InputError("--until-idle takes a number of seconds, from 0 up.")
     for point in job.points:
@@ -79,7 +79,8 @@ def has_skipped(run: Run) -> bool:
 class Watcher:
     def __init__(self, pattern: str, work: OpenJob, points: Points) -> None:
         self._pattern, self._work, self._points = pattern, work, points
-        self._arrivals = Arrivals(pattern, points.done)
+        self._watched = Watched(pattern)
+        self._arrivals = Arrivals(self._watched.glob, points.done)
         self._findings: dict[str, Findings] = {}
 
     async def until_idle(self, seconds: float | None) -> Run:
@@ -111,7 +112,7 @@ class Watcher:
         work.progress.note(f"Evaluating {found.name}")
         work.takes_snapshots = not self._points.results  # from then on, the folder itself is up to date
         try:
-            assemblies = work.assembler.assemble(points_at(found, work.job.points))
+            assemblies = work.assembler.assemble(self._watched.points_at(found, work.job.points))
         except (InputError, FileNotFoundError) as error:
             return self._skip(found.name, str(error) if found.path.exists() else "It was deleted before its turn.")
         results, self._findings = await work.carry_out(assemblies)
@@ -145,16 +146,3 @@ class Watcher:
             return work.write(points.in_order(), points.settings, findings, provenance)
         except Overtaken:  # by `aliquot report`
             return work.write(points.in_order(), points.settings, findings, provenance)
-
-
-def points_at(found: Found, bases: Sequence[Point]) -> list[Point]:
-    several_models = len({point.model for point in bases}) > 1
-    return [
-        replace(
-            point,
-            model=found.name,
-            swept={"model": point.model} | point.swept if several_models else point.swept,
-            config=point.config.model_copy(update={"model": point.config.model.at_checkpoint(found)}),
-        )
-        for point in bases
-    ]

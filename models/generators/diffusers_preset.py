@@ -132,6 +132,7 @@ class DiffusersPreset(VideoPreset, WeightsPreset):
         if self.checkpoint is not None and self._pinned is None:
             setup.findings += self._left_out
             self._pinned = choosing.pin_for(self, setup)
+        setup.checkpoint = self._pinned or ()
         return self._pinned
 
     def place_in_training(self) -> tuple[int | None, str | None]:

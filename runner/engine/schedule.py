@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from graphlib import TopologicalSorter
 
-from aliquot.runner.calls import Checkpoint
 from aliquot.runner.engine import CallTally
 from aliquot.runner.engine.batches import Batch
 from aliquot.runner.stages import stages_of
@@ -94,16 +93,9 @@ class Schedule:
 
 def turns_of_checkpoints(systems: Sequence[System]) -> dict[System, int]:
     """The base is first, since a replica starts with it, and then each set of weights in the order of its systems."""
-    digests = {system: tuple(each.digest for each in checkpoint_of(system.answer)) for system in systems}
+    digests = {system: tuple(each.digest for each in system.checkpoint) for system in systems}
     turns = {key: turn for turn, key in enumerate(dict.fromkeys([(), *digests.values()]))}
     return {system: turns[key] for system, key in digests.items()}
-
-
-def checkpoint_of(answer: object) -> Checkpoint:
-    """That an answerer, or one that it wraps, puts in its requests."""
-    if not isinstance(answer, partial):
-        return ()
-    return answer.keywords.get("checkpoint") or next(filter(None, map(checkpoint_of, answer.args)), ())
 
 
 def introduce_attempts(samples: Sequence[Sample]) -> None:

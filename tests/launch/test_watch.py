@@ -9,8 +9,11 @@ import pytest
 import aliquot
 from aliquot.analysis.runs.run_folder import Run
 from aliquot.launch.cli import execute
+from aliquot.launch.settings.repeat import describe
 from aliquot.launch.watching import arrivals, watch
 from aliquot.launch.watching.arrivals import Arrivals
+from aliquot.launch.watching.watched import Watched
+from aliquot.models.generators.checkpoints.finding import matches
 from aliquot.models.generators.generator import Generator
 from tests.tools import stand_ins
 from tests.tools.checkpoint_series import save_checkpoint
@@ -134,6 +137,15 @@ def test_bad_checkpoints_are_named_and_stop_nothing(job, monkeypatch):
     ]
 
 
+def test_the_pattern_may_have_a_strength_and_a_fixed_lora_beside_it(job):
+    watched = Watched("[train/epoch*:0.5@transformer,fast.safetensors]")
+    Path("train/epoch3").mkdir(parents=True)
+    [found] = matches(watched.glob)
+    [point] = watched.points_at(found, describe(job).points)
+    assert (point.name, point.config.model.place_in_training()[0]) == ("epoch3-x0.5+fast", 3)
+    assert point.config.model.checkpoint == [f"{found.path}:0.5@transformer", str(Path("fast.safetensors").absolute())]
+
+
 def test_one_that_is_still_changing_waits():
     save_checkpoint(1)
     waiting = Arrivals(PATTERN, {})
@@ -146,6 +158,7 @@ def test_one_that_is_still_changing_waits():
         ([PATTERN], "Nothing matched"),
         ([PATTERN, "model.checkpoint=x"], "Leave out model.checkpoint"),
         ([PATTERN, "shard=0/2"], "every item"),
+        (["[a/*,b/*]"], "one glob"),
         (["seed=1"], "Give the checkpoints before seed=1"),
         (["train/checkpoint-1", "train/checkpoint-2"], "Quote"),
     ],

@@ -57,8 +57,7 @@ def test_lists_sweep_unless_the_setting_is_a_list():
 def test_text_arrives_unharmed(text):
     criteria = [text, {"question": text, "scale": [1, 5], "anchors": {1: text}}]
     assert read(benchmark={"criteria": criteria}) == {"benchmark.criteria": [criteria]}
-    if not ("'" in text and '"' in text and "," in text):
-        assert read(generation={"negative_prompt": text}) == {"model.generation.negative_prompt": [text]}
+    assert read(generation={"negative_prompt": text}) == {"model.generation.negative_prompt": [text]}
 
 
 @pytest.mark.parametrize(
