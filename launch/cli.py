@@ -384,6 +384,8 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # a batch job's locale may be ASCII
     try:
         sys.exit(execute(sys.argv[1:]))
+    except BrokenPipeError:  # as under `| head`
+        os._exit(1)
     except KeyboardInterrupt:
         print("\nStopped. Finished calls are stored; run the same command to go on.", file=sys.stderr, flush=True)
         os._exit(1)  # without waiting for a thread that is inside a model

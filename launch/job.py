@@ -35,6 +35,7 @@ from aliquot.launch.settings.repeat import Job, freeze
 from aliquot.launch.settings.schema import JobSettings
 from aliquot.launch.so_far import snapshots
 from aliquot.launch.trackers.logbook import Logbook, check_trackers
+from aliquot.launch.watching.record import is_watched
 from aliquot.models.media.images import viewable
 from aliquot.runner import parts
 from aliquot.runner.calls import Media
@@ -75,7 +76,8 @@ def collecting_seldom() -> Iterator[None]:
 @collecting_seldom()
 def run_job(job: Job, audit: int | None = None) -> Run:
     """`audit` is the most answers of each system to make controls from."""
-    with open_job(job, folder_of(job)) as work:
+    check_not_watched(job, out := folder_of(job))
+    with open_job(job, out) as work:
         assemblies = work.assembler.assemble(job.points)
         if audit is not None:
             work.studies["audit"] = Auditing(answers=audit)
@@ -124,6 +126,7 @@ class OpenJob:
             self.clock.count_gpus = lambda: gpus_held(cluster, self.assembler.models.values())
             self.clock.recount()
             progress.spent, progress.gpu_hours = lambda: self.budget.spent, self.clock.used
+            progress.job = store.job["id"]
             self._to_the_end.enter_context(progress.reporting(self.out / "logs"))
             store.job["gpus"] = cluster.gpus
             self.runtime = Runtime(
@@ -187,10 +190,11 @@ class OpenJob:
         ratings = self.assembler.ratings
         results, rejected = with_ratings(results, with_earlier(ratings, self.out))
         of_studies = [text for each in findings.values() for text in each.warnings]
+        of_a_watch = self.job.watch.warnings() if self.job.watch else []
         record = JobRecord(
             calls=self.runtime.calls,
             spent_usd=self.budget.spent,
-            warnings=[*self._changes, *self.runtime.warnings(), *of_studies],
+            warnings=[*self._changes, *self.runtime.warnings(), *of_studies, *of_a_watch],
             rejected=rejected,
             confirmations=with_confirmations({}, results, ratings),
             studies={name: each.data for name, each in findings.items() if each.data is not None},
@@ -218,6 +222,14 @@ def check_folder(job: Job, out: Path) -> None:
         inputs += [config.benchmark.path, *config.model.inputs()]
         inputs += [path for part in parts.in_use(config) for path in part.inputs()]
     check_writable(out, [Path(path).expanduser() for path in inputs if path])
+
+
+def check_not_watched(job: Job, out: Path) -> None:
+    if job.watch is None and is_watched(out):
+        raise InputError(
+            f"out={out} is the folder of a watch, whose points of deleted checkpoints would be lost. "
+            "Choose another out, or go on with `aliquot watch`."
+        )
 
 
 def check_replaceable(out: Path, config: JobSettings, summary: Summary) -> None:

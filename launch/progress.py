@@ -1,6 +1,7 @@
 """Progress: bars in a terminal, plain lines in a log, and a file for `aliquot status`."""
 
 import json
+import os
 import socket
 import threading
 import time
@@ -82,6 +83,7 @@ class Display:
         self.spent: Callable[[], float] = lambda: 0
         self.gpu_hours: Callable[[], float] = lambda: 0
         self.follow: Callable[[Sequence[Sample]], None] = lambda _: None
+        self.job: str | None = None  # the id that its provenance will have
         self._meters: list[Meter] = []
         self._notes: deque[str] = deque(maxlen=MOST_REASONS)
 
@@ -128,7 +130,7 @@ class Display:
         stages = [{"title": m.title, "state": str(m), "gaps": dict(m.gaps.most_common(MOST_REASONS))} for m in meters]
         status = {"state": state, "time": time.time(), "host": socket.gethostname(), "stages": stages}
         status |= {"seconds_left": seconds_left(meters), "notes": list(self._notes.copy()), "spent_usd": self.spent()}
-        status |= {"gpu_hours": self.gpu_hours()}
+        status |= {"gpu_hours": self.gpu_hours(), "job": self.job, "pid": os.getpid()}
         with suppress(RunError):
             publish(logs / STATUS_FILE, json.dumps(status, indent=1).encode())
 

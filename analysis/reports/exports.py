@@ -63,6 +63,7 @@ def leaderboard(summary: Summary) -> Iterator[dict[str, Any]]:
     systems = {system.name: system for system in summary.systems}
     dimensions = list(dict.fromkeys(name for system in summary.systems for name in system.dimensions))
     statuses = list(dict.fromkeys(name for system in summary.systems for name in system.counts))
+    has_steps = any(system.step is not None for system in summary.systems)
     for number, board in enumerate(summary.boards, 1):
         for name, rank in board.ranks.items():
             system = systems[name]
@@ -71,6 +72,7 @@ def leaderboard(summary: Summary) -> Iterator[dict[str, Any]]:
                 "benchmark": board.benchmark,
                 "judge": board.judge,
                 "system": name,
+                **({"step": system.step} if has_steps else {}),
                 **ends("rank", rank),
                 "score": system.score,
                 **ends("ci", system.ci),

@@ -66,6 +66,10 @@ class Run:
             raise damaged(folder, "; ".join(faults))
         return run
 
+    def __fspath__(self) -> str:
+        """So that it can stand wherever its folder can."""
+        return str(self.folder)
+
     def _miscounts(self) -> Iterator[str]:
         yield from against_counts(self.summary, self.rows)
         with whole(self.folder, "config.yaml"):

@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import shutil
+import socket
 import subprocess
 import tempfile
 import time
@@ -13,6 +14,8 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 from aliquot.analysis.reports import wording
 from aliquot.analysis.runs.drafts import version_of
 from aliquot.analysis.runs.editing import joined
@@ -21,6 +24,7 @@ from aliquot.analysis.runs.run_folder import Run
 from aliquot.analysis.runs.snapshot import IN_PROGRESS, has_snapshot, unpack_snapshot
 from aliquot.analysis.runs.summary import JobRecord, SystemSummary, summarise
 from aliquot.launch.progress import STATUS_FILE, STATUS_SECONDS
+from aliquot.launch.watching.record import is_watched
 from aliquot.runner.errors import InputError
 
 SUBMISSION = Path("job", "submitted.json")
@@ -62,12 +66,31 @@ def shard_statuses(out: Path) -> list[Path]:
     return sorted(out.glob(f"shards/*/logs/{STATUS_FILE}"), key=lambda path: (len(str(path)), path))
 
 
-def is_running(out: Path) -> bool:
+def status_in(out: Path) -> dict[str, Any]:
+    """Empty where there is none that can be read."""
     try:
-        status = json.loads((out / "logs" / STATUS_FILE).read_bytes())
-        return bool(status["state"] == "running" and time.time() - status["time"] <= SILENT_SECONDS)
-    except (OSError, ValueError, LookupError, TypeError):
+        return dict(json.loads((out / "logs" / STATUS_FILE).read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return {}
+
+
+def is_running(out: Path) -> bool:
+    status = status_in(out)
+    if status.get("state") != "running" or time.time() - status.get("time", 0) > SILENT_SECONDS:
         return False
+    if status.get("host") != socket.gethostname() or "pid" not in status:
+        return True
+    try:
+        return bool(psutil.Process(status["pid"]).status() != psutil.STATUS_ZOMBIE)
+    except psutil.Error:
+        return False
+
+
+def is_superseded(run: Run) -> bool:
+    """Whether a later job has begun in its folder, and has not finished. A watch only adds to what is there."""
+    status = status_in(run.folder)
+    is_another_job = status.get("job") not in (None, run.provenance().get("id"))
+    return is_another_job and status.get("state") != "finished" and not is_watched(run.folder)
 
 
 def is_unfinished(out: Path) -> bool:
@@ -124,15 +147,21 @@ def print_status(out: Path) -> None:
 def print_scores(out: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         runs = list(runs_so_far(out, Path(scratch)).values())
+        is_reportable = bool(runs)
+        if not runs and has_snapshot(out):
+            runs = [unpack_snapshot(out, Path(scratch))]
         if len(runs) > 1:
             systems = summarise(joined([result for run in runs for result in results_of(run)]), JobRecord()).systems
         else:
             systems = runs[0].summary.systems if runs else []
     if systems:
         print("Scores so far, without gaps and without what is to come:", *map(score_line, systems), sep="\n  ")
+    if is_reportable:
         print(f"For a report on these: aliquot report {shlex.quote(str(out))}")
     elif version_of(out):
-        print("Scores:", *map(score_line, Run.open(out).summary.systems), sep="\n  ")
+        run = Run.open(out)
+        title = "Scores of the earlier run, which this job has not replaced:" if is_superseded(run) else "Scores:"
+        print(title, *map(score_line, run.summary.systems), sep="\n  ")
         print(f"Report: {out / 'report.html'}")
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from numbers import Real
 from pathlib import Path
 
 from aliquot.analysis.reports import wording
@@ -14,14 +15,15 @@ from aliquot.analysis.runs.reading import results_of
 from aliquot.analysis.runs.results import Result
 from aliquot.analysis.runs.run_folder import Run
 from aliquot.analysis.runs.saving import ABSENT, KEPT
-from aliquot.analysis.runs.snapshot import IN_PROGRESS, has_snapshot
+from aliquot.analysis.runs.snapshot import IN_PROGRESS
 from aliquot.analysis.runs.summary import ON_REDONE, SystemSummary, cautions, redone_warnings
 from aliquot.analysis.stats.regression import outcome
 from aliquot.analysis.stats.series import series_in
 from aliquot.analysis.stats.statistics import Table
+from aliquot.launch.clusters.status import is_superseded
+from aliquot.launch.watching.record import KEY, WatchRecord, is_watched
 from aliquot.runner.errors import InputError, did_you_mean, listed
 
-STALE = "A job has begun in its folder and has not finished. These are the results from before it."
 MOST_WARNINGS = 5  # of each run, apart from those on items that were made again
 
 
@@ -57,11 +59,13 @@ def compare(
     base_system: str | None = None,
 ) -> Comparison:
     """`fail_if_worse` is the drop that is allowed, on the score's scale. Without it, nothing fails."""
-    if fail_if_worse is not None and not 0 <= fail_if_worse < math.inf:
-        raise InputError(f"--fail-if-worse is {fail_if_worse}. Give the drop that is allowed, as a number from 0 up.")
+    if fail_if_worse is not None and not (isinstance(fail_if_worse, Real) and 0 <= fail_if_worse < math.inf):
+        raise InputError(f"--fail-if-worse is {fail_if_worse!r}. Give the drop that is allowed, as a number from 0 up.")
     ours = opened("new", Path(new))
     is_one_folder = Path(new).resolve() == Path(base).resolve()
     theirs = Opened("base", ours.run, ours.results) if is_one_folder else opened("base", Path(base))
+    if new_system is None:
+        check_latest_is_scored(ours)
     pairs, notes = chosen(ours, theirs, new_system, base_system)
     for one, other in pairs:
         if not one.ranks_with(other):
@@ -91,7 +95,25 @@ def opened(role: str, folder: Path) -> Opened:
     run = Run.open(folder)
     if any(warning.startswith(IN_PROGRESS) for warning in run.summary.warnings):
         raise InputError(f"{folder} is a report on a run in progress. Give the run's own folder, once it has finished.")
+    if is_superseded(run):
+        raise InputError(
+            f"A later job has begun in {folder} and has not finished, so the results there are not that job's. "
+            f"Finish it, or delete {folder / 'logs' / 'status.json'} to compare the earlier results."
+        )
     return Opened(role, run, {result.name: result for result in results_of(run)})
+
+
+def check_latest_is_scored(new: Opened) -> None:
+    """Or a training that has diverged would pass on its last good checkpoint."""
+    if not is_watched(new.run.folder):
+        return
+    last = max(result.step or 0 for result in new.results.values())
+    for name, skipped in WatchRecord.model_validate(new.run.config()[KEY]).skipped.items():
+        if skipped.step is None or skipped.step >= last:
+            raise InputError(
+                f"{name} is the latest in {new.run.folder}, and was not evaluated. {skipped.reason}\n"
+                "To compare an earlier checkpoint, name it with --new-system."
+            )
 
 
 def chosen(
@@ -168,7 +190,6 @@ def warnings_of(side: Opened, results: Sequence[Result]) -> list[str]:
     """Those that bear on the scores. Any that items were made again comes first, and is never left out."""
     summary, names = side.run.summary, [result.name for result in results]
     others = [
-        *([STALE] if has_snapshot(side.run.folder) else []),
         *(each for each in summary.warnings if not each.startswith((ON_REDONE, ABSENT, KEPT))),
         *(each for audit in summary.audits if audit.system in names for each in wording.audit_warnings(audit)),
         *(each for result in results for each in cautions(result)),

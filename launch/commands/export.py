@@ -12,10 +12,13 @@ from typing import Any
 from aliquot.analysis.reports import submission
 from aliquot.analysis.runs.reading import results_of
 from aliquot.analysis.runs.run_folder import Run
+from aliquot.analysis.runs.snapshot import IN_PROGRESS
+from aliquot.analysis.runs.summary import ON_REDONE
 from aliquot.answering import layouts
 from aliquot.benchmarks.sci_vbench import DIMENSIONS
 from aliquot.benchmarks.sci_vbench_scores import MEANS
 from aliquot.judges.metrics.measures import VT, VT_PARTS
+from aliquot.launch.clusters.status import is_superseded
 from aliquot.runner.errors import InputError
 from aliquot.runner.names import file_stem
 from aliquot.runner.store import content_digest, publish, writing
@@ -47,6 +50,9 @@ def export(folder: Path, target: Path, layout: str | None = None) -> Export:
     several = any(answer["attempt"] for answer in answers)
     default_layout = "id-attempt" if own_layout == "id" and several else own_layout
     done = Export(layout or default_layout)
+    done.warnings += [warning for warning in run.summary.warnings if warning.startswith((ON_REDONE, IN_PROGRESS))]
+    if is_superseded(run):
+        done.warnings.append(f"A later job has begun in {folder} and has not finished. These clips are from before it.")
     with writing(target):
         copy_videos(run, answers, several, target, done)
     if done.layout.startswith("sci-vbench"):

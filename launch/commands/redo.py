@@ -39,6 +39,6 @@ def redo(
     if gone := [path for path in needed if not path.exists()]:
         raise InputError(
             f"{gone[0]} is gone, so its items would only become gaps. Put it back, or make a run of the other systems "
-            f"with `aliquot run --config {shlex.quote(str(folder))} --system NAME`, and redo that."
+            f"with `aliquot run --config {shlex.quote(str(folder))} --system NAME`, and redo that one."
         )
     return run_job(job, audit=max((audit.answers for audit in run.summary.audits), default=None))

@@ -18,7 +18,7 @@ from aliquot.launch.clusters.frozen_code import Code
 from aliquot.launch.clusters.slurm_script import Scripts
 from aliquot.launch.clusters.slurm_settings import SlurmSettings
 from aliquot.launch.clusters.status import SUBMISSION, queued
-from aliquot.launch.job import check_folder, folder_of, provenance_of
+from aliquot.launch.job import check_folder, check_not_watched, folder_of, provenance_of
 from aliquot.launch.planning.plan import Requested, preflight
 from aliquot.launch.settings import plugins
 from aliquot.launch.settings.repeat import Job, freeze
@@ -48,6 +48,8 @@ def submit(job: Job, dry_run: bool = False, watch: str | None = None, until_idle
     check_trackers(shared)
     out = (folder_for(watch, job) if watch else folder_of(job)).resolve()
     check_folder(job, out)
+    if not watch:
+        check_not_watched(job, out)
     if re.search(r'["\\\n:]', f"{out}{Path.cwd()}"):
         raise InputError(
             f"A job cannot run in {out} or {Path.cwd()}. Choose folders without a quote, colon or backslash."

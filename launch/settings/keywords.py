@@ -69,7 +69,7 @@ def argument(key: str, value: Any) -> str:
 
 
 def is_sweep(place: str, value: Any) -> bool:
-    """A list is a sweep, unless the setting is itself a list. That one is swept by a list of lists."""
+    """A list is a sweep, unless the setting is itself a list. That one is swept by one with lists or None in it."""
     if not isinstance(value, list):
         return False
     kinds = every_key().get(place)
@@ -77,7 +77,7 @@ def is_sweep(place: str, value: Any) -> bool:
         takes_a_list = place not in groups() and not place.startswith("metric_models.")
     else:
         takes_a_list = any(get_origin(inner) is list for kind in kinds for inner in (kind, *get_args(kind)))
-    return not takes_a_list or (bool(value) and all(isinstance(each, list) for each in value))
+    return not takes_a_list or None in value or (bool(value) and all(isinstance(each, list) for each in value))
 
 
 def bare(value: Any) -> str:

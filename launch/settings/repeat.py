@@ -19,6 +19,7 @@ from aliquot.launch.settings.plugins import load_plugins
 from aliquot.launch.settings.presets import Presets
 from aliquot.launch.settings.schema import Config, as_typed, validate
 from aliquot.launch.settings.sweep import Point, expand
+from aliquot.launch.watching.record import KEY, WatchRecord
 from aliquot.models.hub import COMMIT
 from aliquot.runner import parts
 from aliquot.runner.errors import InputError, did_you_mean
@@ -43,6 +44,7 @@ class Job:
     earlier: Mapping[str, Any] | None = None  # the provenance of the run that it repeats
     unread: str | None = None  # why that is not known
     plugins: list[str] = field(default_factory=list)  # as they were named
+    watch: WatchRecord | None = None  # of the watch that made the run which it repeats
 
     def changes_in(self, provenance: Mapping[str, Any]) -> list[str]:
         if self.unread:
@@ -75,6 +77,7 @@ def describe(
         for own in labels.values():
             Point.from_labels(UNREAD, own)  # a file that was cut short lacks some
         named = named or list(saved.get("plugins", ()))
+        watch = WatchRecord.model_validate(saved[KEY]) if KEY in saved and system is None else None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Give the config.yaml of a run folder.") from None
     except (yaml.YAMLError, LookupError, TypeError, AttributeError, ValueError):
@@ -104,7 +107,7 @@ def describe(
             if key == "metrics":
                 tree |= Presets(config_dir).with_scorers(tree, value)
     points = [Point.from_labels(validate(tree, Config), labels[name]) for name, tree in trees.items()]
-    return Job(points, merged(arguments, settings), earlier, unread, plugins=named)
+    return Job(points, merged(arguments, settings), earlier, unread, plugins=named, watch=watch)
 
 
 def on_its_sample(tree: dict[str, Any], drawn: Sequence[str] | None) -> dict[str, Any]:
@@ -151,6 +154,7 @@ def freeze(job: Job, assemblies: Sequence[Assembly]) -> dict[str, Any]:
         **({"plugins": job.plugins} if job.plugins else {}),
         "systems": {each.name: pinned_settings(each) for each in assemblies},
         "points": {each.name: each.point.labels() for each in assemblies},
+        **({KEY: job.watch.model_dump()} if job.watch else {}),
     }
 
 

@@ -19,7 +19,7 @@ class Arrival(NamedTuple):
 
 class Arrivals:
     def __init__(self, pattern: str, done: Mapping[str, str]) -> None:
-        """`done` has the version of each checkpoint that needs nothing more, by its name."""
+        """`done` has the version of each checkpoint that is scored, by its name."""
         self.passed_over: dict[str, str] = {}  # at the last look, and why
         self.is_settling = False
         self._pattern = pattern

@@ -151,6 +151,19 @@ def test_unfinished_shards_are_read_as_one_run(endpoint, holding, capsys):
     job.join()
 
 
+def test_the_results_that_a_later_job_is_to_replace_pass_no_gate(endpoint, holding, capsys):
+    settings = [*own_videos(("red", "green"), ["Is it red?"]), *endpoint.settings(), INLINE, "out=run"]
+    aliquot.run(*settings, "limit=1")
+    assert aliquot.compare("run", "run", 0).exit_code == 0
+    job = started(*settings)
+    wait_for(lambda: "1 of 2 scored" in status_of("run", capsys), 60)
+    with pytest.raises(aliquot.InputError, match="A later job has begun"):
+        aliquot.compare("run", "run", 0)
+    holding.set()
+    job.join()
+    assert aliquot.compare("run", "run", 0).exit_code == 0
+
+
 def test_a_job_without_results_says_so():
     Path("run/logs").mkdir(parents=True)
     Path("run/logs/status.json").write_text(json.dumps({"state": "running", "time": time.time()}))

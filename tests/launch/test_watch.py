@@ -9,15 +9,19 @@ import pytest
 import aliquot
 from aliquot.analysis.runs.run_folder import Run
 from aliquot.launch.cli import execute
+from aliquot.launch.commands.export import export
 from aliquot.launch.settings.repeat import describe
-from aliquot.launch.watching import arrivals, watch
+from aliquot.launch.watching import arrivals, watcher
 from aliquot.launch.watching.arrivals import Arrivals
+from aliquot.launch.watching.points import other_weights
+from aliquot.launch.watching.record import WatchRecord
 from aliquot.launch.watching.watched import Watched
 from aliquot.models.generators.checkpoints.finding import matches
 from aliquot.models.generators.generator import Generator
 from tests.tools import stand_ins
 from tests.tools.checkpoint_series import save_checkpoint
 from tests.tools.jobs import values, write_jsonl
+from tests.tools.mock_endpoint import by_pixels
 
 PATTERN = "train/checkpoint-*"
 
@@ -25,7 +29,7 @@ PATTERN = "train/checkpoint-*"
 @pytest.fixture
 def job(monkeypatch):
     monkeypatch.setattr(arrivals, "SETTLING_SECONDS", 0)
-    monkeypatch.setattr(watch, "LOOKING_SECONDS", 0.01)
+    monkeypatch.setattr(watcher, "LOOKING_SECONDS", 0.01)
     write_jsonl("shapes.jsonl", [{"id": number, "prompt": "A blue ball rises."} for number in range(2)])
     model = ["model=miniature", "generation.frames=5", "generation.steps=2"]
     return ["benchmark=video", "benchmark.path=shapes.jsonl", *model, "metrics=temporal_flickering", "cluster=inline"]
@@ -45,14 +49,14 @@ def cut_short(checkpoint):
 
 def after_each(monkeypatch, actions):
     """The trainer acts once the named checkpoint has been evaluated. Returns the names, in their order."""
-    evaluate, order = watch.Watcher._evaluate, []
+    evaluate, order = watcher.Watcher._evaluate, []
 
-    async def evaluating(watcher, arrival):
-        await evaluate(watcher, arrival)
+    async def evaluating(self, arrival):
+        await evaluate(self, arrival)
         order.append(arrival.found.name)
         actions.pop(arrival.found.name, lambda: None)()
 
-    monkeypatch.setattr(watch.Watcher, "_evaluate", evaluating)
+    monkeypatch.setattr(watcher.Watcher, "_evaluate", evaluating)
     return order
 
 
@@ -107,9 +111,19 @@ def test_a_restart_keeps_the_points_of_deleted_checkpoints(job, monkeypatch):
         aliquot.redo(again.folder, ["0"])
 
 
-def test_a_restart_with_other_settings_or_prompts_is_refused(job):
+def test_nothing_else_may_write_to_its_folder(job, monkeypatch):
+    def second_watch():
+        with pytest.raises(aliquot.InputError, match="Another job is writing"):
+            aliquot.watch(PATTERN, *job, "out=run", until_idle=0)
+
     save_checkpoint(1)
+    after_each(monkeypatch, {"checkpoint-1": second_watch})
     aliquot.watch(PATTERN, *job, "out=run", until_idle=0)
+    for other in ("other/checkpoint-*", f"{PATTERN}:0.5"):
+        with pytest.raises(aliquot.InputError, match="differs from this one in its pattern"):
+            aliquot.watch(other, *job, "out=run", until_idle=0)
+    with pytest.raises(aliquot.InputError, match="the folder of a watch"):
+        aliquot.run(*job, f"model.checkpoint={PATTERN}", "out=run")
     with pytest.raises(aliquot.InputError, match="differs from this one in seed"):
         aliquot.watch(PATTERN, *job, "out=run", "seed=1", until_idle=0)
     write_jsonl("shapes.jsonl", [{"id": number, "prompt": "A red ball falls."} for number in range(2)])
@@ -122,19 +136,64 @@ def test_bad_checkpoints_are_named_and_stop_nothing(job, monkeypatch):
     cut_short(save_checkpoint(2))
     save_checkpoint(3, without="blocks.0.ffn")
     doomed = save_checkpoint(4)
-    carry_out = watch.OpenJob.carry_out
+    carry_out = watcher.OpenJob.carry_out
 
     def after_deleting(*given):
         shutil.rmtree(doomed, ignore_errors=True)
         return carry_out(*given)
 
-    monkeypatch.setattr(watch.OpenJob, "carry_out", after_deleting)
+    monkeypatch.setattr(watcher.OpenJob, "carry_out", after_deleting)
     assert execute(["watch", PATTERN, *job, "out=run", "max_gaps=1", "--until-idle", "0"]) == 3
     run = Run.open(Path("run"))
     assert steps(run) == [1]
     assert sorted(warning.split(".")[0] for warning in run.summary.warnings) == [
         f"Not evaluated: checkpoint-{step}" for step in (2, 3, 4)
     ]
+
+    # Neither their deletion nor a repeat makes the gate forget them.
+    shutil.rmtree("train/checkpoint-3")
+    assert execute(["watch", PATTERN, *job, "out=run", "--until-idle", "0"]) == 3
+    repeated = aliquot.run("out=run", config="run")
+    assert sum(warning.startswith("Not evaluated") for warning in repeated.summary.warnings) == 2
+    with pytest.raises(aliquot.InputError, match="is the latest in run, and was not evaluated"):
+        aliquot.compare(repeated, repeated, 0.05)
+    assert aliquot.compare(repeated, repeated, 0.05, new_system="checkpoint-1").exit_code == 0
+
+
+def test_a_judges_gaps_are_filled_later_though_the_checkpoint_is_gone(job, endpoint, monkeypatch, no_backoff):
+    def recover():
+        shutil.rmtree("train/checkpoint-1")
+        endpoint.respond = by_pixels
+        assert not Run.open(Path("run")).summary.complete
+
+    monkeypatch.setattr(watcher, "FIRST_PAUSE", 0)
+    endpoint.respond = lambda _: (503, {})
+    save_checkpoint(1)
+    after_each(monkeypatch, {"checkpoint-1": recover})
+    run = aliquot.watch(PATTERN, *job, *endpoint.settings(), "out=run", until_idle=0)
+    assert run.summary.complete and list(run.leaderboard.step) == [1]
+
+
+def test_later_checkpoints_get_the_seeds_of_items_that_were_redone(job):
+    save_checkpoint(1)
+    aliquot.redo(aliquot.watch(PATTERN, *job, until_idle=0), ["0"])
+    save_checkpoint(2)
+    run = aliquot.watch(PATTERN, *job, until_idle=0)
+    assert [system.redone for system in run.summary.systems] == [{"0": 1}] * 2
+    assert len({(row["item"], row["seed"]) for row in run.rows("answers")}) == 2
+    assert any("Redone" in warning for warning in export(run.folder, Path("for-others")).warnings)
+
+
+def test_weights_beside_the_glob_must_be_there_and_stay_the_same(job):
+    pattern = f"[{PATTERN},fixed/checkpoint-0]"
+    with pytest.raises(aliquot.InputError, match="absent or half written"):
+        aliquot.watch(pattern, *job, until_idle=0)
+    digests = []
+    for seed in (1, 2):
+        save_checkpoint(0, seed, folder="fixed")
+        digests.append(Watched(pattern).fixed_digests(lambda _, look_up: look_up()))
+    before, after = (WatchRecord(pattern=pattern, fixed=each) for each in digests)
+    assert other_weights(before, before) is None and "beside the glob" in other_weights(before, after)
 
 
 def test_the_pattern_may_have_a_strength_and_a_fixed_lora_beside_it(job):

@@ -3,7 +3,6 @@
 import json
 import math
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -62,8 +61,6 @@ def safetensors_header(file: Path) -> Header:
 
 
 def gguf_header(file: Path) -> Header:
-    if not find_spec("gguf"):
-        raise InputError(f"Reading {file} needs: pip install gguf")
     from gguf import GGUFReader
 
     reader, tensors = GGUFReader(file), {}
