@@ -75,7 +75,9 @@ def parts_of(folder: Path, scratch: Path | None) -> dict[Path, Run]:
     if scratch and (found := runs_so_far(folder, scratch)):
         return found
     if scratch and is_a_job(folder) and not version_of(folder):
-        raise InputError(f"The job in {folder} has no results yet. `aliquot status` says how far it is.")
+        raise InputError(
+            f"{folder} has no summary.json, and its job has no results yet. `aliquot status` says how far it is."
+        )
     return {folder: Run.open(folder)}
 
 

@@ -140,7 +140,7 @@ def test_longer_prompts_go_with_the_list_of_short_ones_and_not_with_the_rows(mon
     Path("long.txt").write_text("More of a.\nMore of b.\n")
     asked = set()
 
-    async def generate(generation, first_frames, task, ask):
+    async def generate(generation, first_frames, task, ask, checkpoint):
         asked.add((task.item, task.inputs.prompt))
         raise Gap("no clip is needed")
 

@@ -99,12 +99,15 @@ def test_an_uncertain_drop_is_no_clean_pass_and_warnings_are_shown():
     new.samples[3].answer = replace(new.samples[3].answer, details={"redone": 2})
     redone = "Redone: these items were made again under a new seed: 0003 (2 times)."
     saved("new", [new], [f"Warning {letter}." for letter in "abcdefgh"])
-    saved("base", [replace(checkpoint(1, [3] * 20), notes=["Redone: 1 item."])])
+    base = checkpoint(1, [3] * 20)
+    base.samples[0].answer = replace(base.samples[0].answer, details={"redone": 1})
+    saved("base", [base])
+    of_the_base = "Base run: Redone: these items were made again under a new seed: 0000."
     found = compare("new", "base", 0.1)
     text = found.markdown()
     assert (found.verdict, found.exit_code) == ("uncertain", 0)
     assert text.startswith("### Uncertain") and "pass" not in text.lower()
-    assert all(part in text for part in (f"New run: {redone}", "Base run: Redone: 1 item.", "Warning a.", "3 more"))
+    assert all(part in text for part in (f"New run: {redone}", of_the_base, "Warning a.", "3 more"))
     assert "It is no percentage" in compare("new", "base", 5).markdown()
     saved("so-far", [checkpoint(1, GOOD)], ["In progress, as of now."])
     with pytest.raises(aliquot.InputError, match="in progress"):
