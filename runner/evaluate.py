@@ -18,7 +18,8 @@ async def evaluate(systems: Sequence[System], engine: Engine) -> list[Sample]:
         for item in system.items
         for attempt in range(system.attempts_at(item))
     ]
-    engine.progress.follow(samples)
+    if hasattr(engine.progress, "follow"):
+        engine.progress.follow(samples)
     batches = Schedule(samples, on_budget=engine.budget.limit is not None).batches
     on_gpus = [batch for batch in batches if batch.gpu_model and not engine.cluster.runs_side_by_side]
     for batch, following in itertools.pairwise(on_gpus):

@@ -311,6 +311,8 @@ class Model:
 
 
 class Progress(Protocol):
+    """It may also have `follow(samples)`, to be given the samples that a pass is about to fill in."""
+
     def note(self, text: str) -> None: ...
 
     def loaded(self, text: str) -> None:
@@ -318,6 +320,3 @@ class Progress(Protocol):
 
     def stage(self, title: str, total: int, effort: float) -> Callable[[bool, str | None], None]:
         """Returns what to call after each sample, with whether it took a new call and the reason for any gap."""
-
-    def follow(self, samples: Sequence[Any]) -> None:
-        """A pass begins, which fills in these samples as it goes."""

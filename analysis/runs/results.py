@@ -28,8 +28,6 @@ class Result:
     samples: Sequence[Sample]
     analyses: Analyses
     swept: Mapping[str, str] = field(default_factory=dict)  # its place in the sweep, apart from the model
-    step: int | None = None  # of training, at which its weights were saved
-    series: str | None = None  # the same for the checkpoints of one training run: their path, with * for the step
     notes: Sequence[str] = ()
     departures: Mapping[str, tuple[Any, Any]] = field(default_factory=dict)  # a value, and the makers' own
     recipe: str | None = None  # the same for systems that ask a generator for the same clips
@@ -41,6 +39,8 @@ class Result:
     run: str = ""  # what tells it from another run's system, at the end of its name
     command: str = ""  # that repeats it
     ratings: Mapping[tuple[str, int, str], Mapping[str, float]] = field(default_factory=dict)  # by place, then rater
+    step: int | None = None  # of training, at which its weights were saved
+    series: str | None = None  # the same for the checkpoints of one training run: their path, with * for the step
 
     @cached_property
     def scores(self) -> list[Score]:

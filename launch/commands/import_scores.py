@@ -115,9 +115,9 @@ def of_sci_vbench(sources: Sequence[Source], items_file: Path | None) -> list[Re
         notes = [OF_MEANS] if MEANS in videos else []
         notes += own.notes
         notes += [note for source in sources for note in source.notes]
-        result = Result(name, model, "sci-vbench", JUDGES[by], own, "skip", found, benchmark.analysis, swept)
+        result = Result(name, model, "sci-vbench", JUDGES[by], own, "skip", found, benchmark.analysis, swept, notes)
         human_values = systems.get((model, "human"), {})
-        results.append(replace(result, notes=notes, by_people=by == "human", ratings=as_ratings(human_values)))
+        results.append(replace(result, by_people=by == "human", ratings=as_ratings(human_values)))
     return results
 
 

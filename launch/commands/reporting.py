@@ -5,7 +5,7 @@ import shlex
 import tempfile
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -36,11 +36,11 @@ SO_FAR = "so-far"  # within a job's folder, the report on it while it runs
 @dataclass
 class Opened:
     runs: list[Run]
-    places: list[Path]  # of each run, as the user knows it
     suffixes: list[str]  # of each run's names
     results: list[Result]
     figures: dict[str, Path]
     stores: list[Path]
+    places: list[Path] = field(default_factory=list)  # of each run, as the user knows it
 
 
 def open_runs(folders: Sequence[Path], store: Path | None, scratch: Path | None = None) -> Opened:
@@ -53,7 +53,7 @@ def open_runs(folders: Sequence[Path], store: Path | None, scratch: Path | None 
     }
     names = Counter(name for own in names_in.values() for name in own)
     labels = [folder.resolve().name for folder in distinct]
-    opened = Opened([], [], [], [], {}, [])
+    opened = Opened([], [], [], {}, [])
     for folder, label in zip(distinct, labels, strict=True):
         unique_label = label if labels.count(label) == 1 else folder
         suffix = f" ({unique_label})" if any(names[name] > 1 for name in names_in[folder]) else ""
@@ -81,9 +81,9 @@ def parts_of(folder: Path, scratch: Path | None) -> dict[Path, Run]:
     return {folder: Run.open(folder)}
 
 
-def stores_of(run: Run, place: Path) -> list[Path]:
+def stores_of(run: Run, place: Path | None = None) -> list[Path]:
     """A run's stores. A folder copied off a cluster has left its store behind, and keeps new ratings in its own."""
-    own = (place / "store").resolve()
+    own = ((place or run.folder) / "store").resolve()
     recorded = [Path(path) for path in run.provenance().get("stores", ())]
     present = [path for path in [*recorded, own] if path.is_dir()]
     return present or [own]
@@ -219,8 +219,9 @@ def facts_of(opened: Opened) -> JobRecord:
     )
 
 
-def records_of(opened: Opened, names: Mapping[str, str]) -> tuple[dict[str, Any], dict[str, Any]]:
+def records_of(opened: Opened, names: Mapping[str, str] | None = None) -> tuple[dict[str, Any], dict[str, Any]]:
     """The config and the provenance."""
+    names = names or {result.name: result.name for result in opened.results}
     systems = {
         names[name + suffix]: settings
         for run, suffix in zip(opened.runs, opened.suffixes, strict=True)

@@ -110,7 +110,7 @@ def command_for(job: Job, watch: str | None, until_idle: float | None) -> list[s
 
 
 def for_slurm(
-    slurm: SlurmSettings, assemblies: Sequence[Assembly], out: Path, code: Code, command: Sequence[str]
+    slurm: SlurmSettings, assemblies: Sequence[Assembly], out: Path, code: Code, command: Sequence[str] = ("run",)
 ) -> dict[str, Any]:
     if slurm.shards and any(each.point.config.shard for each in assemblies):
         raise InputError("cluster.shards makes the shards itself. Leave out shard=K/N.")
@@ -126,7 +126,7 @@ def for_slurm(
     return {"scripts": texts, "logs": str(out / "logs")}
 
 
-def for_ray(ray: AttachedSettings, out: Path, code: Code, command: Sequence[str]) -> dict[str, Any]:
+def for_ray(ray: AttachedSettings, out: Path, code: Code, command: Sequence[str] = ("run",)) -> dict[str, Any]:
     run = [ray.python or sys.executable, "-P", "-m", "aliquot", *command, "--config", str(out / "job" / "config.yaml")]
     script = [
         "#!/bin/bash",

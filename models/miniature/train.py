@@ -9,7 +9,8 @@ import argparse
 import random
 import shutil
 import string
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,8 @@ TOKENS = 16
 SHIFT = 3.0
 # Opponent colours: from plain RGB latents the decoder learns brightness and stays grey.
 LATENT_COLOURS = torch.tensor([[-0.6, -0.6, -0.6], [1.2, -1.2, 0.0], [-0.6, -0.6, 1.2]])
+
+AfterStep = Callable[[int, float], None]  # given the steps so far, and the last one's loss
 
 
 def to_latents(clips: torch.Tensor) -> torch.Tensor:
@@ -66,9 +69,13 @@ def build() -> Any:
 
 
 def fit(
-    name: str, weights: Iterable[Any], loss_at: Callable[[float], torch.Tensor], steps: int, rate: float
-) -> Iterator[float]:
-    """Yields the loss of each step, once the step is taken."""
+    name: str,
+    weights: Iterable[Any],
+    loss_at: Callable[[float], torch.Tensor],
+    steps: int,
+    rate: float,
+    after_step: AfterStep | None = None,
+) -> None:
     random.seed(0)
     torch.manual_seed(0)
     weights = list(weights)
@@ -85,7 +92,8 @@ def fit(
         schedule.step()
         if step % 100 == 0:
             print(f"{name} {step}/{steps}: loss {loss.item():.4f}", flush=True)
-        yield loss.item()
+        if after_step:
+            after_step(step + 1, loss.item())
 
 
 def decode_unclamped(vae: Any, latents: torch.Tensor) -> torch.Tensor:
@@ -98,7 +106,7 @@ def decode_unclamped(vae: Any, latents: torch.Tensor) -> torch.Tensor:
     )
 
 
-def train_decoder(vae: Any, steps: int) -> Iterator[float]:
+def train_decoder(vae: Any, steps: int) -> None:
     def loss_at(progress: float) -> torch.Tensor:
         # Short clips teach colour and edges cheaply; whole ones then settle the later frames.
         frames, batch = (5, 3) if progress < 0.6 else (FRAMES, 2)
@@ -109,10 +117,10 @@ def train_decoder(vae: Any, steps: int) -> Iterator[float]:
         chroma = error - error.mean(dim=1, keepdim=True)
         return error.square().mean() + 2 * chroma.square().mean() + 0.1 * error.abs().mean()
 
-    return fit("decoder", [*vae.post_quant_conv.parameters(), *vae.decoder.parameters()], loss_at, steps, 1.5e-3)
+    fit("decoder", [*vae.post_quant_conv.parameters(), *vae.decoder.parameters()], loss_at, steps, 1.5e-3)
 
 
-def train_transformer(pipe: Any, steps: int) -> Iterator[float]:
+def train_transformer(pipe: Any, steps: int, after_step: AfterStep | None = None) -> None:
     with torch.no_grad():
         prompts = [scene.prompt for scene in SCENES] + [""]
         embeddings, _ = pipe.encode_prompt(prompts, do_classifier_free_guidance=False, max_sequence_length=TOKENS)
@@ -129,23 +137,23 @@ def train_transformer(pipe: Any, steps: int) -> Iterator[float]:
         noisy = torch.lerp(clean, noise, sigma.view(-1, 1, 1, 1, 1))
         return F.mse_loss(pipe.transformer(noisy, sigma * 1000, text).sample, noise - clean)
 
-    return fit("transformer", pipe.transformer.parameters(), loss_at, steps, 2e-3)
+    fit("transformer", pipe.transformer.parameters(), loss_at, steps, 2e-3, after_step)
 
 
 def train_everything(options: argparse.Namespace) -> None:
     pipe = build()
-    list(train_decoder(pipe.vae, options.decoder_steps))
-    list(train_transformer(pipe, options.transformer_steps))
+    train_decoder(pipe.vae, options.decoder_steps)
+    train_transformer(pipe, options.transformer_steps)
     pipe.to(torch.float16).save_pretrained(options.folder)
 
 
 def train_with_checkpoints(options: argparse.Namespace) -> None:
     pipe = WanPipeline.from_pretrained(SHIPPED, transformer=build().transformer, dtype=torch.float32)
-    losses = train_transformer(pipe, options.transformer_steps)
-    if options.tensorboard:
-        losses = logged(losses, options.tensorboard)
     saved: list[Path] = []
-    for step, _ in enumerate(losses, 1):
+
+    def after_step(step: int, loss: float) -> None:
+        if writer:
+            writer.add_scalar("train/loss", loss, step)
         if step % (options.save_every or SAVE_EVERY) == 0 or step == options.transformer_steps:
             saved.append(options.folder / f"checkpoint-{step}")
             pipe.transformer.save_pretrained(saved[-1] / "transformer")
@@ -153,14 +161,14 @@ def train_with_checkpoints(options: argparse.Namespace) -> None:
         if options.keep and len(saved) > options.keep:
             shutil.rmtree(saved.pop(0))
 
+    with loss_writer(options.tensorboard) if options.tensorboard else nullcontext() as writer:
+        train_transformer(pipe, options.transformer_steps, after_step)
 
-def logged(losses: Iterator[float], folder: Path) -> Iterator[float]:
+
+def loss_writer(folder: Path) -> Any:
     from torch.utils.tensorboard import SummaryWriter
 
-    with SummaryWriter(str(folder), flush_secs=5) as writer:
-        for step, loss in enumerate(losses, 1):
-            writer.add_scalar("train/loss", loss, step)
-            yield loss
+    return SummaryWriter(str(folder), flush_secs=5)
 
 
 def positive(text: str) -> int:

@@ -64,9 +64,6 @@ class Silent:
     def loaded(self, text: str) -> None:
         pass
 
-    def follow(self, samples: Sequence[Any]) -> None:
-        pass
-
     def stage(self, title: str, total: int, effort: float) -> Callable[[bool, str | None], None]:
         return lambda new, gap: None
 

@@ -36,6 +36,7 @@ RENAMED = {
         "check": "_released.functions",
         "fetch": "_released.functions",
     },
+    "models.chat.in_process": {"pick": "models.chat.drafts"},
     "models.generators.presets": {
         "Attention": "models.generators.diffusers_preset",
         "Offload": "models.generators.diffusers_preset",
